@@ -1,6 +1,26 @@
 """Equal calls that overlap cause one execution, and all get its output and its verdict."""
 
+import sys
+
 import pytest
+
+# The command line, held up between creating a flight's first file and locking it.
+STALLED = """
+import os, sys, time
+from single_flight.cli import main
+from single_flight.system import files
+
+def open_lock(path, real=files.open_lock, gate=sys.argv.pop(1)):
+    fd = real(path)
+    if "flights" in path and path.endswith(".live"):
+        print("stalled", file=sys.stderr, flush=True)
+        while os.path.exists(gate):
+            time.sleep(0.01)
+    return fd
+
+files.open_lock = open_lock
+main()
+"""
 
 
 @pytest.mark.parametrize("source", ["good", "broken"])
@@ -38,6 +58,20 @@ def test_without_reuse_callers_join_and_nothing_is_replayed(project, interface):
     assert [caller.finish().how for caller in callers] == ["running", "joined"]
     assert project.run(call).how == "running"
     assert project.executions == 2
+
+
+def test_a_call_that_arrives_while_a_flight_is_being_set_up_joins_it(project):
+    call = project.task("command")
+    project.hold()
+    project.hold("leader")
+    stalled = [sys.executable, "-c", STALLED, project.controls / "gate-leader", *call[1:]]
+    leader = project.start(stalled).says("stalled")
+    follower = project.start(call).says("waiting")
+    project.release("leader")
+    follower.says("joined")
+    project.release()
+    assert leader.finish().status == follower.finish().status == 0
+    assert project.executions == 1
 
 
 def test_a_failure_is_not_replayed_by_default(project):

@@ -169,11 +169,12 @@ def attending(call: Call) -> Iterator[None]:
     latches = [site.latch(f"{folder}/callers") for folder in site.task_folders(name)]
     try:
         for latch in latches:
-            with contextlib.suppress(OSError):
-                latch.take_within(0.1, shared=True)
+            with contextlib.suppress(OSError):  # A sweeper has it for a moment.
+                latch.take_within(2, shared=True)
         for flight, suffixes in flights_of(site, name):
             call.progress.earlier.add(flight.id)
-            if ENDED in suffixes or not flight.is_live():
+            # One with no header yet is being set up, and may not have taken its latch.
+            if ENDED in suffixes or (HEADER in suffixes and not flight.is_live()):
                 call.progress.passed_over.add(flight.id)
         yield
     finally:

@@ -35,8 +35,6 @@ def join(call: Call, key: Key) -> Answer | None:
                 _say_why_not(call, key, flight, header)
         elif answer := _follow(call, key, flight, header):
             return answer
-        else:  # A busy machine can hold up its keeper in the middle of counting the callers.
-            progress.passed_over.discard(flight.id)
     if elsewhere := flying_elsewhere(call, key):
         progress.passed_over.add(elsewhere[0].id)
         return _follow(call, key, *elsewhere)
