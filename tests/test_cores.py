@@ -1,8 +1,10 @@
 import os
 
+import psutil
 import pytest
 
-from single_flight.system.cores import spread
+from harness import until
+from single_flight.system.cores import Spread
 
 
 @pytest.fixture(autouse=True)
@@ -10,30 +12,44 @@ def four_cores(monkeypatch):
     monkeypatch.setattr(os, "cpu_count", lambda: 4)
 
 
-@pytest.mark.parametrize(("count", "processes"), [(0, 0), (19, 1), (21, 2), (100_001, 4)])
-def test_the_parts_come_back_in_order(count, processes):
-    def work(some):
-        return b"".join(b"%d %d\n" % (item, os.getpid()) for item in some)
+@pytest.mark.parametrize("count", [0, 1, 19, 21, 100_001])
+def test_the_parts_come_back_in_order(count):
+    def work(share):
+        return b"".join(b"%d " % item for item in range(count)[share])
 
-    rows = [row.split() for row in spread(work, range(count), 10).splitlines()]
-    assert [int(item) for item, _ in rows] == list(range(count))
-    assert len({pid for _, pid in rows}) == processes
+    assert [*map(int, b"".join(Spread(work, count, 10).parts()).split())] == list(range(count))
 
 
-def test_the_share_of_a_killed_child_is_done_again():
+def test_children_work_before_the_parts_are_asked_for(tmp_path):
+    def work(share):
+        (tmp_path / str(share.start)).touch()
+        return b"%d" % os.getpid()
+
+    spread = Spread(work, 100, 40)
+    until(lambda: (tmp_path / "90").exists())
+    assert b"%d" % os.getpid() not in spread.parts()
+
+
+def test_the_share_of_a_killed_child_is_done_again(tmp_path):
     parent = os.getpid()
 
-    def work(some):
+    def work(share):
         if os.getpid() != parent:
+            (tmp_path / "killed").touch()
             os.kill(os.getpid(), 9)
-        return bytes(some)
+        return bytes(range(100)[share])
 
-    assert spread(work, range(100), 10) == bytes(range(100))
+    spread = Spread(work, 100, 10)
+    until((tmp_path / "killed").exists)
+    assert b"".join(spread.parts()) == bytes(range(100))
 
 
-def test_an_error_here_does_not_wait_for_children_with_much_to_say():
-    def work(some):
-        return bytes(1 << 20) if some[0] else 1 / 0
+def test_closing_does_not_wait_for_children_with_much_to_say(tmp_path):
+    def work(share):
+        (tmp_path / str(os.getpid())).touch()
+        return bytes(1 << 20)
 
-    with pytest.raises(ZeroDivisionError):
-        spread(work, range(100), 10)
+    spread = Spread(work, 100, 10)
+    until(lambda: any(tmp_path.iterdir()))
+    spread.close()
+    assert not any(psutil.pid_exists(int(file.name)) for file in tmp_path.iterdir())

@@ -28,8 +28,9 @@ def run_alone(call: Call, key: Key, turn: Turn) -> Outcome | None:
         private = f"{edited} was edited after this process had loaded it"
     if call.options.port:
         refuse_taken_port(call, turn.ticket, call.options.port)
-    progress.reason = last.why_it_runs(call, key)
-    lander = Lander(call, key, private)
+    comparison = last.Comparison(call, key)
+    progress.reason = comparison.why_it_runs()
+    lander = Lander(call, key, private, comparison.varied())
     path = None if private else pointer(call, key)
     with _one_worktree_at_a_time(call, path):
         if path and (flying_elsewhere(call, key) or store.stored_since(call, key, progress.looked)):

@@ -92,7 +92,7 @@ class Console:
     def write(self, stream: int, data: bytes) -> None:
         if data:
             self.erase()
-            if b"\x1b" in data and self.terminal(stream) is not None:
+            if self.terminal(stream) is not None and b"\x1b" in data:
                 self._note_modes(self._undo.setdefault(stream, {}), data)
             with contextlib.suppress(*self._tolerated):
                 self._streams[stream].write(data)

@@ -9,9 +9,9 @@ from single_flight.flights.join import pointer
 from single_flight.flights.keeper import Landing
 from single_flight.keys.key import Key
 from single_flight.keys.listing import moved_folder
-from single_flight.keys.manifest import manifest_of, summary, touches
+from single_flight.keys.manifest import manifest_of, summary, touched_files, touches
 from single_flight.locks.admission import record_usage
-from single_flight.model import FINISHED, Call, Command, Event, Outcome, outcome_of
+from single_flight.model import FINISHED, Call, Command, Event, Outcome
 from single_flight.results import last, store
 
 # A call inside the flight had no turn, or timed out.
@@ -21,11 +21,12 @@ _PASSING_TROUBLES = (75, 124)
 class Lander:
     """Made by the leader before the flight, and used by the keeper after it."""
 
-    def __init__(self, call: Call, key: Key, private: str) -> None:
+    def __init__(self, call: Call, key: Key, private: str, varied: list[list[str]]) -> None:
         self._call = call
         self._key = key
         self._private = private
         self._hook = registry.hooks()
+        self._varied = varied
         self._own_files = call.console.files()
         self._outputs = None
         if call.options.outputs:
@@ -36,7 +37,7 @@ class Lander:
 
     def land(self, landing: Landing) -> Outcome:
         call, key = self._call, self._key
-        outcome = self._judge(landing)
+        outcome = self._judge(landing.outcome)
         if self._outputs:
             landing = landing._replace(built=self._outputs.record(self._before))
         stored = False
@@ -46,7 +47,7 @@ class Lander:
             outcome = outcome._replace(unstored="; ".join(refusals))
             stored = not refusals
         landing = landing._replace(outcome=outcome)
-        last.remember(call, key, landing, stored)
+        last.remember(call, key, landing, stored, self._varied)
         if not stored:
             store.keep_log(call, landing)
         if path := pointer(call, key):
@@ -56,13 +57,8 @@ class Lander:
         self._hook.single_flight_observe(call=call, event=self._event(landing))
         return outcome
 
-    def _judge(self, landing: Landing) -> Outcome:
-        call, key, outcome = self._call, self._key, landing.outcome
-        if isinstance(call.work, Command) and outcome.verdict == "failed":
-            status, tail = outcome.status, landing.tail
-            if number := self._hook.single_flight_killed(call=call, status=status, tail=tail):
-                killed = outcome_of(-number)
-                return outcome._replace(status=killed.status, ending=killed.ending, why=killed.why)
+    def _judge(self, outcome: Outcome) -> Outcome:
+        call, key = self._call, self._key
         outcome = outcome._replace(private=outcome.private or self._private)
         if outcome.status in _PASSING_TROUBLES:
             outcome = outcome._replace(unstored=f"exit {outcome.status} is no lasting failure")
@@ -70,25 +66,32 @@ class Lander:
             return outcome
         if isinstance(call.work, Command):
             outcome = recheck_state(call, key, outcome)
-        root = call.site.root
         try:
-            now = call.keys.reread(key)
-            found = touches(manifest_of(key), manifest_of(now)) if now.stamp != key.stamp else []
-            edits = [change for change in found if not self._is_own_output(change)]
-            same = now.stamp == key.stamp or (found and not edits and now.watched == key.watched)
-            stirred = key.files and now.files and now.files.listing is not key.files.listing
-            moved = same and stirred and key.files and moved_folder(key.files.listing, root)
+            change = self._change_since(call.keys.reread(key))
         except Exception as error:  # Whatever it is, other worktrees must not take the verdict.
-            return outcome._replace(changed=f"its inputs went ({error})")
-        if same:
-            return outcome._replace(changed=f"{moved} was moved") if moved else outcome
-        return outcome._replace(changed=summary(edits) or "an input changed")
+            change = f"its inputs went ({error})"
+        return outcome._replace(changed=change or outcome.changed)
 
-    def _is_own_output(self, change: str) -> bool:
-        """Whether a change is only the leader's output going to a file, as with `> out.txt`."""
-        path = os.path.join(self._call.site.root, change.removesuffix(" changed"))
+    def _change_since(self, now: Key) -> str:
+        """What happened to the inputs during the flight, if anything."""
+        key = self._key
+        assert key.files and now.files
+        if now.stamp != key.stamp:
+            old, new = manifest_of(key), manifest_of(now)
+            written = (path for path, how in touched_files(old, new).items() if how == "changed")
+            own = set(filter(self._is_own_output, written))
+            edits = touches(old, new, but=own)
+            if edits or not own or now.watched != key.watched:
+                return summary(edits) or "an input changed"
+        stirred = now.files.listing is not key.files.listing
+        moved = stirred and moved_folder(key.files.listing, self._call.site.root)
+        return f"{moved} was moved" if moved else ""
+
+    def _is_own_output(self, path: str) -> bool:
+        """Whether the leader's output goes to a file, as with `> out.txt`."""
         with contextlib.suppress(OSError):
-            return any(os.path.samestat(os.stat(path), own) for own in self._own_files)
+            status = os.stat(os.path.join(self._call.site.root, path))
+            return any(os.path.samestat(status, own) for own in self._own_files)
         return False
 
     def _event(self, landing: Landing) -> Event:

@@ -10,7 +10,7 @@ from single_flight import state
 from single_flight.config import Config
 from single_flight.latch import Latch
 from single_flight.system import files
-from single_flight.worktree import STATE, cache_folder, git_folders
+from single_flight.worktree import STATE, cache_folder, git_folders, local_folder
 
 
 class Site:
@@ -31,8 +31,7 @@ class Site:
         if _trusted(os.path.join(root, STATE), create):
             if create:
                 state.ignore_in_git(os.path.join(root, STATE))
-            # A repository cannot know this name, so nothing that it ships is read as our state.
-            local = os.path.join(root, STATE, f"{os.stat(root).st_ino:x}")
+            local = local_folder(root)
             self.local = local if _trusted(local, create=False) else None
 
     @property

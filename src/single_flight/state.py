@@ -14,10 +14,12 @@ from single_flight.worktree import STATE
 
 VERSION = 1
 
+_in_order = json.JSONEncoder(sort_keys=True).encode
+
 
 def digest(value: object) -> str:
     """The digest of bytes, or of anything that JSON can carry."""
-    data = value if isinstance(value, bytes) else json.dumps(value, sort_keys=True).encode()
+    data = value if isinstance(value, bytes) else _in_order(value).encode()
     return xxhash.xxh3_128_hexdigest(data)
 
 

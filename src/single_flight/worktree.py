@@ -16,6 +16,11 @@ def cache_folder() -> str:
     return os.path.abspath(os.path.expanduser(home))
 
 
+def local_folder(root: str) -> str:
+    """A worktree's own state. A repository cannot know its name, so cannot ship any."""
+    return os.path.join(root, STATE, f"{os.stat(root).st_ino:x}")
+
+
 def ancestors(folder: str) -> list[str]:
     """The folder and every folder above it, nearest first."""
     found = [folder]

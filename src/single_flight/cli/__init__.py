@@ -9,6 +9,7 @@ from single_flight.errors import SingleFlightError, UsageError, suggest
 
 INTERRUPTED = 130
 BROKEN_PIPE = 141
+_CALLS = ("run", "make-target")
 
 
 def main() -> None:
@@ -48,6 +49,10 @@ def _dispatch(words: list[str]) -> int:
         if not hint.startswith("did"):
             hint = "a task, options or a command go after single-flight run; see --help"
         raise UsageError(f"unknown command {words[0]}; {hint}")
+    if words[0] in _CALLS:
+        from single_flight.keys import scan
+
+        scan.begin(words)
     command = discovery.load(commands[words[0]])
     assert callable(command)
     return int(command(words[1:]))

@@ -14,6 +14,8 @@ from single_flight.units import show_duration
 KEEPER_DIED = Outcome(137, LOST, "lost with its keeper")
 DAMAGED = Outcome(74, LOST, "lost to a damaged log or a full disk")
 
+_LONGEST_NAP = 0.04
+
 
 class Follower:
     def __init__(self, call: Call, seat: Seat, playback: Playback | None) -> None:
@@ -23,7 +25,7 @@ class Follower:
         self._playback = playback
         self._frames = log.Frames()
         self._end: bytes | None = None
-        self._began = self._heard = time.monotonic()
+        self._began = self._heard = self._kept = time.monotonic()
 
     def follow(self) -> Outcome:
         """Deliver the output until the flight ends."""
@@ -43,10 +45,11 @@ class Follower:
                 self._playback.flush()
 
     def catch_up(self) -> None:
-        while self._seat.log >= 0 and (data := os.read(self._seat.log, 1 << 19)):
+        while self._seat.log >= 0 and (data := os.read(self._seat.log, self._frames.wanted())):
             for kind, payload in self._frames.feed(data):
                 self.deliver(kind, payload)
-            self._seat.keep()  # A task that floods its output leaves no time for a nap.
+            if self._heard > self._kept + _LONGEST_NAP:  # A flood leaves no time for a nap.
+                self._keep()
 
     def deliver(self, kind: int, payload: bytes) -> None:
         self._heard = time.monotonic()
@@ -62,11 +65,15 @@ class Follower:
 
     def nap(self) -> float:
         """How long to sleep: briefly while output flows, and longer once it has paused."""
-        self._seat.keep()
+        self._keep()
         quiet = time.monotonic() - self._heard
         if quiet > REPEAT and self._playback:
             self._reassure()
-        return min(0.01 + quiet / 8, 0.04)
+        return min(0.01 + quiet / 8, _LONGEST_NAP)
+
+    def _keep(self) -> None:
+        self._kept = time.monotonic()
+        self._seat.keep()
 
     def _reassure(self) -> None:
         self._heard = time.monotonic()

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from single_flight import registry
 from single_flight.console import STDERR, STDOUT
 from single_flight.flights import log
 from single_flight.flights.flight import CANCEL, ENDED, UP, Flight, sweep
@@ -15,7 +16,16 @@ from single_flight.flights.meter import Meter
 from single_flight.flights.servers import answers
 from single_flight.latch import Latch
 from single_flight.locks.turn import Turn
-from single_flight.model import CANCELLED, KILLED, LOST, TIMED_OUT, Call, Outcome
+from single_flight.model import (
+    CANCELLED,
+    KILLED,
+    LOST,
+    TIMED_OUT,
+    Call,
+    Command,
+    Outcome,
+    outcome_of,
+)
 from single_flight.system import spawn, streams
 from single_flight.units import show_duration
 
@@ -96,15 +106,13 @@ class Keeper:
         writer = self._writer
         if not writer.whole:
             outcome = outcome._replace(unstored="the disk is full")
-        size, checksum, ending = writer.size, writer.checksum, outcome.ending
+        size, checksum = writer.size, writer.checksum
         try:
             outcome = land(
                 Landing(self._flight, outcome, terminals, log_reader, size, checksum, self._tail)
             )
         except Exception as error:  # A result that cannot be kept is still the callers' result.
             outcome = outcome._replace(unstored=f"{type(error).__name__}: {error}")
-        if outcome.ending != ending:  # Only its output showed the kill. What it left are orphans.
-            self._meter.stop_all()
         end = writer.end(outcome)
         self._live.release()
         self._turn.release()
@@ -136,17 +144,31 @@ class Keeper:
             seconds = time.monotonic() - self._began
             self._flight.mark(ENDED)
             outcome = self._stopped or outcome_if_lost(self._turn) or self._own
+            if outcome.verdict == "failed" and isinstance(self._call.work, Command):
+                self._drain(reader)
+                outcome = self._killed_by_its_output(outcome) or outcome
             if outcome.ending in (KILLED, LOST, CANCELLED, TIMED_OUT):
                 self._meter.stop_all()
             job.retire()
-            # A daemon may hold the pipes open and go on writing, so only what they hold is read.
-            any(not self._pump(reader, 0) for _ in range(64))
+            self._drain(reader)
         self._look_for_input()
         if self._given_input:
             outcome = outcome._replace(private="it was given input")
         self._input.close()
         peak = max(self._own.peak, self._meter.peak)
         return outcome._replace(seconds=seconds, cpu=self._own.cpu, peak=peak)
+
+    def _killed_by_its_output(self, failure: Outcome) -> Outcome | None:
+        ask = registry.hooks().single_flight_killed
+        try:
+            number = ask(call=self._call, status=failure.status, tail=self._tail)
+        except Exception as error:  # It may have been a kill.
+            return failure._replace(unstored=f"{type(error).__name__}: {error}")
+        return outcome_of(-number) if number else None
+
+    def _drain(self, reader: streams.Reader) -> None:
+        """A daemon may hold the pipes open and go on writing, so only what they hold is read."""
+        any(not self._pump(reader, 0) for _ in range(64))
 
     def _pump(self, reader: streams.Reader, timeout: float) -> bool:
         arrived = reader.read(timeout)

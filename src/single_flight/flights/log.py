@@ -18,6 +18,7 @@ INPUT = 6  # To the leader alone: its task has been given input.
 
 _HEAD = struct.Struct("<BI")
 _BLOCK = 1 << 20
+_SHORT = 1 << 16
 _LONGEST = 1 << 30
 
 
@@ -40,15 +41,17 @@ class LogWriter:
         return self._checksum.hexdigest()
 
     def append(self, kind: int, data: bytes) -> None:
-        framed = frame(kind, data)
+        parts = [_HEAD.pack(kind, len(data)), data] if len(data) > _SHORT else [frame(kind, data)]
         if self.whole:
             try:
-                write_all(self._fd, framed)
+                for part in parts:
+                    write_all(self._fd, part)
             except OSError:
                 self.whole = False
             else:
-                self._checksum.update(framed)
-                self.size += len(framed)
+                for part in parts:
+                    self._checksum.update(part)
+                    self.size += len(part)
                 return
         self.tell_leader(kind, data)
 
@@ -76,6 +79,11 @@ class Frames:
         self._pieces: list[bytes] = []
         self._size = 0  # Of the pieces.
         self._checksum = xxhash.xxh3_64()
+
+    def wanted(self) -> int:
+        """How much to read next. The rest of a long frame is read alone, so it needs no cutting."""
+        rest = _HEAD.unpack(self._head)[1] - self._size if len(self._head) == _HEAD.size else 0
+        return min(rest, _BLOCK) if rest > _SHORT else _SHORT
 
     def feed(self, data: bytes) -> Iterator[tuple[int, bytes]]:
         at = 0

@@ -3,26 +3,24 @@
 import os
 import sys
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from pluggy import HookRelay
 
 from single_flight import state
 from single_flight.encoding import Unstable, encode
 from single_flight.errors import UsageError
-from single_flight.keys import environment
+from single_flight.keys import environment, scan
 from single_flight.keys.content import file_digest
 from single_flight.keys.files import Snapshot, Tree
 from single_flight.keys.listing import Selection, holds, named
+from single_flight.keys.memo import Memo, memoize
 from single_flight.keys.packages import python_packages
 from single_flight.keys.programs import Programs
 from single_flight.model import Call, Facts
 from single_flight.patterns import Pattern, lineage, matcher, parse_pattern
 from single_flight.system import files
 from single_flight.worktree import relative_path, within
-
-if TYPE_CHECKING:
-    from single_flight.keys.memo import Memo
 
 Value = TypeVar("Value")
 
@@ -50,10 +48,11 @@ class KeyReader:
 
     def read(self) -> Key:
         call = self._call
-        if call.unshared or call.options.port:
-            return Key("")
-        request = self._request() | {"key": self.state()}
-        return self._complete(request, content=bool(call.options.reuse))
+        with scan.first_reading():
+            if call.unshared or call.options.port:
+                return Key("")
+            request = self._request() | {"key": self.state()}
+            return self._complete(request, content=bool(call.options.reuse))
 
     def reread(self, key: Key) -> Key:
         """The key's stamps as they are now. The `key` option is not asked again."""
@@ -64,6 +63,7 @@ class KeyReader:
         source = self._call.options.key
         if source is None:
             return "#"
+        scan.abandon()  # The user's code may write files.
         if isinstance(source, str):
             return "#" + state.digest(_output_of(source, self._call))
         try:
@@ -92,10 +92,8 @@ class KeyReader:
         self._linked[folder] = hash(tuple(found.signatures))
         return Facts({folder: "#" + state.digest(found.listing.files + found.digests)})
 
-    def memoize(self, name: object, compute: Callable[["Memo"], Value]) -> Value:
+    def memoize(self, name: object, compute: Callable[[Memo], Value]) -> Value:
         """What `compute` gives, which JSON must carry, kept until a file that it read changes."""
-        from single_flight.keys.memo import memoize
-
         return memoize(self._call.site, name, compute)
 
     def _complete(self, request: dict[str, str], content: bool) -> Key:

@@ -4,15 +4,16 @@ import os
 from array import array
 from typing import NamedTuple
 
-from single_flight import state
+import xxhash
+
 from single_flight.keys.clock import Clock
 from single_flight.patterns import Pattern
 from single_flight.system import files
 
 # Tools create and remove these all the time, and they never make a listing wrong.
-_NOISE = ("__pycache__", ".single-flight", ".coverage")
+_NOISE = {"__pycache__/True", ".single-flight/True", ".coverage"}
 # The signature of a folder that cannot be read. None has it, so each caller tries for itself.
-_UNREAD = 1
+UNREAD = 1
 
 
 class Selection(NamedTuple):
@@ -33,21 +34,30 @@ def split(paths: bytes) -> list[bytes]:
     return paths.split(b"\0")[:-1]
 
 
-def read_folder(path: str, clock: Clock) -> tuple[int, bytes, list[os.DirEntry[str]]]:
-    """A folder's signature, a digest of its entries, and the entries."""
-    signature = files.signature(path)
+class Folder(NamedTuple):
+    signature: int
+    digest: bytes  # Of its entries.
+    files: list[str]  # The names of its plain files.
+    others: list[os.DirEntry[str]]
+
+
+def read_folder(path: str, clock: Clock) -> Folder:
     try:
-        clock.settle(files.changed_at(path))
-        with os.scandir(path) as found:
-            entries = list(found)
-        names = sorted(
-            entry.name if entry.is_file(follow_symlinks=False) else _describe(entry)
-            for entry in entries
-            if entry.name not in _NOISE
-        )
+        status = files.status(path)
+        clock.settle(status.st_ctime_ns)
+        plain: list[str] = []
+        others = []
+        with os.scandir(path) as entries:
+            for entry in entries:
+                if entry.is_file(follow_symlinks=False):
+                    plain.append(entry.name)
+                else:
+                    others.append(entry)
+        names = sorted({*plain, *map(_describe, others)} - _NOISE)
     except OSError:
-        return _UNREAD if os.path.isdir(path) else signature, bytes(16), []
-    return signature, bytes.fromhex(state.digest(os.fsencode("\0".join(names)))), entries
+        return Folder(UNREAD if os.path.isdir(path) else files.signature(path), bytes(16), [], [])
+    digest = xxhash.xxh3_128_digest(os.fsencode("\0".join(names)))
+    return Folder(files.signature_of(status), digest, plain, others)
 
 
 def _describe(entry: os.DirEntry[str]) -> str:
@@ -63,18 +73,20 @@ def link_text(path: str) -> str:
         return ""
 
 
-def revalidate(listing: Listing, root: str, clock: Clock) -> Listing | None:
-    """The listing, with its folders' new signatures, if a walk would find the same files."""
+def revalidate(
+    listing: Listing, signatures: "array[int]", root: str, clock: Clock
+) -> Listing | None:
+    """The listing, with its folders' signatures as they are now, if a walk would find the same."""
     if any(files.signature(os.path.join(root, path)) != was for path, was in listing.rules.items()):
         return None
-    folders = split(listing.folders)
-    signatures = files.signatures(root, folders)
     if signatures == listing.signatures:
         return listing
+    folders = split(listing.folders)
     for at, (folder, was) in enumerate(zip(folders, listing.signatures, strict=True)):
         if signatures[at] != was:
-            signatures[at], entries, _ = read_folder(os.path.join(root, os.fsdecode(folder)), clock)
-            if entries != listing.entries[at * 16 : at * 16 + 16]:
+            now = read_folder(os.path.join(root, os.fsdecode(folder)), clock)
+            signatures[at] = now.signature
+            if now.digest != listing.entries[at * 16 : at * 16 + 16]:
                 return None
     return listing if signatures == listing.signatures else listing._replace(signatures=signatures)
 
@@ -104,7 +116,7 @@ def moved_folder(listing: Listing, root: str) -> str:
     folders = split(listing.folders)
     now = files.signatures(root, folders)
     for folder, was, signature in zip(folders, listing.signatures, now, strict=True):
-        if was not in (signature, _UNREAD) and holds(listing, folder + b"/"):
+        if was not in (signature, UNREAD) and holds(listing, folder + b"/"):
             status = files.status(os.path.join(root, os.fsdecode(folder)))
             if status.st_ctime - status.st_mtime > 0.001:
                 return os.fsdecode(folder)

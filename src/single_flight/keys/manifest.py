@@ -1,6 +1,7 @@
 """A key as it is kept on disk, in order to say what differs from it."""
 
 import os
+from collections.abc import Collection
 from typing import NamedTuple
 
 from single_flight import state
@@ -36,14 +37,23 @@ def read_manifest(path: str) -> Manifest | None:
 
 def differences(old: Manifest, new: Manifest) -> list[str]:
     """What makes one key differ from another, in words."""
-    return _facts(old, new, _files(old.paths, old.digests, new.paths, new.digests, SIZE))
+    return _facts(old, new, changed_files(old, new))
 
 
-def touches(old: Manifest, new: Manifest) -> list[str]:
+def touches(old: Manifest, new: Manifest, but: Collection[str] = ()) -> list[str]:
     """The same, counting a file that was written even if its content is what it was."""
-    found = _facts(old, new, _files(old.paths, old.signatures, new.paths, new.signatures, 8))
+    files = {path: how for path, how in touched_files(old, new).items() if path not in but}
     touched = [path for path, was in old.watched.items() if new.watched.get(path) != was]
-    return found or [f"{os.path.basename(path)} changed" for path in touched]
+    return _facts(old, new, files) or [f"{os.path.basename(path)} changed" for path in touched]
+
+
+def changed_files(old: Manifest, new: Manifest) -> dict[str, str]:
+    """Whether each file that differs was added, removed or changed."""
+    return _files(old.paths, old.digests, new.paths, new.digests, SIZE)
+
+
+def touched_files(old: Manifest, new: Manifest) -> dict[str, str]:
+    return _files(old.paths, old.signatures, new.paths, new.signatures, 8)
 
 
 def summary(found: list[str]) -> str:
@@ -51,7 +61,10 @@ def summary(found: list[str]) -> str:
     return ", ".join(found[:2]) + more
 
 
-def _facts(old: Manifest, new: Manifest, files: list[str]) -> list[str]:
+def _facts(old: Manifest, new: Manifest, files: dict[str, str]) -> list[str]:
+    edits = [
+        f"{path} {how}" if how == "changed" else f"{path} was {how}" for path, how in files.items()
+    ]
     request = [f"{name} differs" for name in _unequal(old.request, new.request)]
     variables = [f"{name} differs" for name in _unequal(old.variables, new.variables)]
     toolchain = []
@@ -61,24 +74,23 @@ def _facts(old: Manifest, new: Manifest, files: list[str]) -> list[str]:
             toolchain.append(f"{name} was {'added' if was is None else 'removed'}")
         else:
             toolchain.append(f"{name} changed" if now[:1] == "#" else f"{name} {was} → {now}")
-    return list(dict.fromkeys([*request, *files, *toolchain, *variables]))
+    return list(dict.fromkeys([*request, *edits, *toolchain, *variables]))
 
 
 def _unequal(old: dict[str, str], new: dict[str, str]) -> list[str]:
     return sorted({name for name, _ in old.items() ^ new.items()})
 
 
-def _files(old_paths: bytes, old: bytes, new_paths: bytes, new: bytes, size: int) -> list[str]:
+def _files(old_paths: bytes, old: bytes, new_paths: bytes, new: bytes, size: int) -> dict[str, str]:
     if old_paths == new_paths:
         places = list(differing(old, new, size))
         paths = split(new_paths) if places else []
-        return [f"{os.fsdecode(paths[at])} changed" for at in places]
-    was, now = (
-        {path: items[at * size : (at + 1) * size] for at, path in enumerate(split(paths))}
+        return {os.fsdecode(paths[at]): "changed" for at in places}
+    was, now = (  # Eight bytes of a digest are enough to say which file it was.
+        dict(zip(split(paths), memoryview(items).cast("q")[:: size // 8], strict=True))
         for paths, items in ((old_paths, old), (new_paths, new))
     )
-    return [
-        os.fsdecode(path)
-        + (" was added" if path not in was else " was removed" if path not in now else " changed")
+    return {
+        os.fsdecode(path): "added" if path not in was else "changed" if path in now else "removed"
         for path in sorted({path for path, _ in was.items() ^ now.items()})
-    ]
+    }

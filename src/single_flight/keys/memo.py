@@ -8,12 +8,15 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from single_flight import state
+from single_flight.keys import scan
 from single_flight.keys.clock import Clock
-from single_flight.keys.listing import split
+from single_flight.keys.listing import UNREAD
 from single_flight.site import Site
 from single_flight.system import files
 
 Value = TypeVar("Value")
+
+_FORMAT = 2
 
 
 class Memo:
@@ -32,6 +35,10 @@ class Memo:
             with contextlib.suppress(OSError):
                 self._clock.settle(files.changed_at(path))
         return bool(self.signatures[path])
+
+    def distrust(self, path: str) -> None:
+        """Keep the result from other callers, who may be able to read what we could not."""
+        self.signatures[path] = UNREAD
 
     def names(self, folder: str) -> list[str]:
         self.watch(folder)
@@ -52,18 +59,24 @@ class Memo:
         return value
 
 
-def memoize(site: Site, name: object, compute: Callable[[Memo], Value]) -> Value:
-    places = [f"{folder}/memos/{state.digest(name)}" for folder in site.own]
+def memoize(
+    site: Site, name: object, compute: Callable[[Memo], Value], given: list[str] | None = None
+) -> Value:
+    """A value for other `given` texts is replaced, where one of another `name` would be added."""
+    places = [f"{folder}/memos/{state.digest([_FORMAT, name])}" for folder in site.own]
     parsed = b"{}"
-    for found in filter(None, (state.unpack(state.read(place)) for place in places)):
-        record, (paths, signatures, parsed) = found
-        if files.signatures(site.root, split(paths)).tobytes() == signatures:
-            value: Value = record["value"]
-            return value
+    for place in places:
+        if found := state.unpack(state.read(place)):
+            record, (signatures, parsed, paths, _) = found
+            now = scan.signatures(site.root, paths, place)
+            if record["given"] == given and now.tobytes() == signatures:
+                value: Value = record["value"]
+                return value
     memo = Memo(site, json.loads(parsed))
     value = compute(memo)
     inside = (path.removeprefix(f"{site.root}/") for path in memo.signatures)  # Quicker to stat.
-    blobs = [os.fsencode("".join(f"{path}\0" for path in inside))]
-    blobs += [array("q", memo.signatures.values()).tobytes(), json.dumps(memo.parsed).encode()]
-    any(state.save(place, {"value": value}, blobs) for place in places)
+    paths = os.fsencode("".join(f"{path}\0" for path in inside))
+    blobs = [array("q", memo.signatures.values()).tobytes(), json.dumps(memo.parsed).encode()]
+    blobs += [paths, scan.footer(len(paths))]
+    any(state.save(place, {"value": value, "given": given}, blobs) for place in places)
     return value

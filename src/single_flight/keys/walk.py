@@ -1,6 +1,7 @@
 """Decides which files count, by walking the worktree."""
 
 import contextlib
+import itertools
 import os
 import posixpath
 from array import array
@@ -11,7 +12,7 @@ from single_flight.errors import UsageError
 from single_flight.keys import byproducts
 from single_flight.keys.clock import Clock
 from single_flight.keys.git import Repository
-from single_flight.keys.listing import Listing, Selection, link_text, read_folder
+from single_flight.keys.listing import Folder, Listing, Selection, link_text, read_folder
 from single_flight.patterns import Pattern, join, lineage, matcher
 from single_flight.system import files
 from single_flight.worktree import cache_folder, git_folders, relative_path, within
@@ -116,7 +117,7 @@ class _Walk:
                 if not self._should_follow(folder):
                     continue
             entries = self._read(folder)
-            names = {entry.name for entry in entries}
+            names = {*entries.files, *[entry.name for entry in entries.others]}
             if names & _ENVIRONMENTS and folder not in self._tracked_folders:
                 continue
             if ".git" in names and not scope.ignored:
@@ -131,23 +132,29 @@ class _Walk:
                     f"{self._root} has more than {MOST_FILES:,} files; name the task's inputs"
                 )
 
-    def _visit(self, folder: str, scope: _Scope, entries: list[os.DirEntry[str]]) -> None:
+    def _visit(self, folder: str, scope: _Scope, entries: Folder) -> None:
         prefix = folder and f"{folder}/"
         if not (scope.ignored or scope.byproduct or scope.only_tracked or self._inputs):
             self._whole.add(folder)
-        if not scope.ignored and any(entry.name == ".gitignore" for entry in entries):
+        if not scope.ignored and ".gitignore" in entries.files:
             self._note_rule(f"{prefix}.gitignore")
-        for entry in entries:
-            name = entry.name
-            path = prefix + name
-            if self._dropped(path):
-                continue
-            if entry.is_file(follow_symlinks=False):
-                if counts := self._counts(path, name, scope):
+        paths = [*itertools.filterfalse(self._dropped, [prefix + name for name in entries.files])]
+        if not scope.glob and self._tracked.issuperset(paths):  # As in most folders.
+            self._files += paths
+        else:
+            for path in paths:
+                if counts := self._counts(path, path[len(prefix) :], scope):
                     self._files.append(path)
                 elif counts is None:
                     self._ignored.append(path)
-            elif entry.is_symlink():
+        for entry in entries.others:
+            name = entry.name
+            path = prefix + name
+            if name == ".gitignore" and not scope.ignored:
+                self._note_rule(path)
+            if self._dropped(path):
+                continue
+            if entry.is_symlink():
                 self._visit_link(path, name, scope)
             elif entry.is_dir() and (inner := self._scope_of(path, name, scope)):
                 self._pending.append((path, inner))
@@ -225,7 +232,8 @@ class _Walk:
             self._note_rule(path)
         tracked = git.tracked()
         self._tracked.update([f"{folder}/{path}" for path in tracked] if folder else tracked)
-        self._suffixes |= set(map(_suffix, tracked)) - {""}
+        endings = {path[path.rfind(".") - 1 :] for path in tracked}
+        self._suffixes |= set(map(_suffix, endings)) - {""}
         for parent in {path.rpartition("/")[0] for path in tracked}:
             parent = join(folder, parent).rstrip("/")
             while parent and parent not in self._tracked_folders:
@@ -233,10 +241,10 @@ class _Walk:
                 parent = posixpath.dirname(parent)
         return scope._replace(git=git if git.works else None, base=folder, byproduct=False)
 
-    def _read(self, folder: str) -> list[os.DirEntry[str]]:
-        signature, digest, entries = read_folder(os.path.join(self._root, folder), self._clock)
-        self._folders.setdefault(folder, (signature, digest))
-        return entries
+    def _read(self, folder: str) -> Folder:
+        found = read_folder(os.path.join(self._root, folder), self._clock)
+        self._folders.setdefault(folder, (found.signature, found.digest))
+        return found
 
     def _note_rule(self, path: str) -> None:
         full = os.path.join(self._root, path)

@@ -1,7 +1,6 @@
 """What a call would do now, and what differs from the task's last flight."""
 
 import os
-import re
 import time
 from typing import NamedTuple
 
@@ -10,10 +9,11 @@ from single_flight.flights.join import flying_elsewhere
 from single_flight.keys.key import Key
 from single_flight.keys.manifest import (
     Manifest,
-    differences,
+    changed_files,
     manifest_of,
     read_manifest,
     summary,
+    touched_files,
     touches,
 )
 from single_flight.locks import admission, order
@@ -23,7 +23,7 @@ from single_flight.model import Call
 from single_flight.reports.replica import QuietReader, ReplicaReader
 from single_flight.reports.status import QueueAtRest
 from single_flight.reports.tasks import live_flight
-from single_flight.results.last import Outline, read_last, why_it_runs
+from single_flight.results.last import Comparison, Outline, read_last
 from single_flight.results.outputs import Outputs
 from single_flight.results.restore import Refused, plan_for
 from single_flight.results.reuse import objection
@@ -106,7 +106,7 @@ def _join(call: Call, key: Key, flight: Flight | None) -> tuple[str, str] | None
 
 
 def _run(call: Call, key: Key, flight: Flight | None) -> tuple[str, str]:
-    reason = why_it_runs(call, key)
+    reason = Comparison(call, key).why_it_runs()
     if not call.options.reuse and not call.unshared:
         reason += ", and reuse is off"
     theirs = flight and key.call and read_manifest(flight.file(MANIFEST))
@@ -126,12 +126,8 @@ def _obstacle(call: Call) -> str:
 
 
 def _differences(old: Manifest, new: Manifest, by_content: bool) -> list[Difference]:
-    only_files = old._replace(paths=new.paths, signatures=new.signatures, digests=new.digests)
-    files = []
-    for text in (differences if by_content else touches)(old, only_files):
-        parts = re.fullmatch(r"(?s)(.*) (?:was (added|removed)|changed)", text)
-        assert parts
-        files.append(Difference("file", parts[1], parts[2] or "changed"))
+    found = (changed_files if by_content else touched_files)(old, new)
+    files = [Difference("file", path, change) for path, change in found.items()]
     named = {difference.name for difference in files}
     return [
         *_compare("call", old.request, new.request),

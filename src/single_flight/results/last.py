@@ -46,7 +46,7 @@ class Last(NamedTuple):
     unstored: str
     manifest: str  # The path of its key's manifest.
     flight: str = ""
-    varied: list[list[str]] = []  # noqa: RUF012 (for each recent flight, see `_varied`)
+    varied: list[list[str]] = []  # noqa: RUF012 (for each recent flight, see `Comparison.varied`)
 
 
 def note_start(call: Call) -> None:
@@ -80,9 +80,9 @@ def read_outlines(site: Site) -> dict[str, Outline]:
     return {outline.task: outline for outline in sorted(found, key=lambda each: each.started)}
 
 
-def remember(call: Call, key: Key, landing: Landing, stored: bool) -> None:
+def remember(call: Call, key: Key, landing: Landing, stored: bool, varied: list[list[str]]) -> None:
     folder = os.path.dirname(os.path.dirname(landing.flight.path))
-    outcome, before = landing.outcome, read_last(call.site, call.task.name)
+    outcome = landing.outcome
     last = Last(
         task=call.task.name,
         ended=time.time(),
@@ -92,20 +92,11 @@ def remember(call: Call, key: Key, landing: Landing, stored: bool) -> None:
         unstored=outcome.why or outcome.why_unstored,
         manifest=f"{folder}/last.{MANIFEST}",
         flight=landing.flight.id,
-        varied=[*before.varied, _varied(call, key, before)][-_REMEMBERED:] if before else [],
+        varied=varied,
     )
     with contextlib.suppress(OSError):
         files.replace(landing.flight.file(MANIFEST), last.manifest)
         state.save(f"{folder}/last", last._asdict())
-
-
-def _varied(call: Call, key: Key, before: Last) -> list[str]:
-    """The variables that differ from the flight before, if that might have answered the call."""
-    might_share = key.call and (key.digest or call.arrived < before.ended)
-    old = read_manifest(before.manifest) if might_share else None
-    if not old or old.request != key.request:
-        return []
-    return sorted({name for name, _ in old.variables.items() ^ key.variables.items()})
 
 
 def read_last(site: Site, name: str) -> Last | None:
@@ -113,18 +104,36 @@ def read_last(site: Site, name: str) -> Last | None:
     return max((Last(**r) for r in records if r), key=lambda last: last.ended, default=None)
 
 
-def why_it_runs(call: Call, key: Key) -> str:
-    if call.unshared:
-        return f"not shared, as {call.unshared}"
-    if not key.digest:
-        return "no flight to join"
-    if call.fresh:
-        return "a fresh run was asked for"
-    if call.progress.reason:
-        return call.progress.reason
-    last = read_last(call.site, call.task.name)
-    if not last or not last.digest or not (manifest := read_manifest(last.manifest)):
-        return "no earlier result"
-    if found := differences(manifest, manifest_of(key)):
-        return summary(found)
-    return f"last time, {last.unstored}" if last.unstored else "its result has left the store"
+class Comparison:
+    """A call beside its task's last flight."""
+
+    def __init__(self, call: Call, key: Key) -> None:
+        self._call = call
+        self._key = key
+        self._last = last = read_last(call.site, call.task.name)
+        might_share = last and key.call and (key.digest or call.arrived < last.ended)
+        self._old = read_manifest(last.manifest) if last and might_share else None
+
+    def why_it_runs(self) -> str:
+        call, key, last = self._call, self._key, self._last
+        if call.unshared:
+            return f"not shared, as {call.unshared}"
+        if not key.digest:
+            return "no flight to join"
+        if call.fresh:
+            return "a fresh run was asked for"
+        if call.progress.reason:
+            return call.progress.reason
+        if not last or not last.digest or not self._old:
+            return "no earlier result"
+        if found := differences(self._old, manifest_of(key)):
+            return summary(found)
+        return f"last time, {last.unstored}" if last.unstored else "its result has left the store"
+
+    def varied(self) -> list[list[str]]:
+        """For each recent flight, the variables that kept the one before from answering it."""
+        key, old = self._key, self._old
+        alike = old and old.request == key.request
+        pairs = old.variables.items() ^ key.variables.items() if old and alike else ()
+        newest = sorted({name for name, _ in pairs})
+        return [*self._last.varied, newest][-_REMEMBERED:] if self._last else []

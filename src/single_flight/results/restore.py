@@ -13,7 +13,7 @@ from single_flight.model import Call
 from single_flight.results.outputs import FOLDER, LINK, Outputs, content_checksum
 from single_flight.results.store import Result
 from single_flight.system import files
-from single_flight.system.cores import spread
+from single_flight.system.cores import Spread
 
 _BLOCK = 1 << 20
 
@@ -86,8 +86,9 @@ def _carry_out(plan: Plan, outputs: Outputs, result: Result, folder: str) -> Non
     state.make_parent(f"{stage}/file")
     try:
         staged, tops = _lay_out(plan.create, stage)
-        rest = [path for path in staged if not plan.create[path].startswith(FOLDER)]
-        spread(lambda some: _fill({staged[p]: plan.create[p] for p in some}, result), rest, 200)
+        placed = ((place, plan.create[path]) for path, place in staged.items())
+        rest = [(place, identity) for place, identity in placed if not identity.startswith(FOLDER)]
+        Spread(lambda share: _fill(rest[share], result), len(rest), 200).parts()
         if plan_for(outputs, result) != plan:  # Staging takes time, and users take no locks.
             raise Refused("its outputs changed while they were being restored")
         for path in sorted(plan.remove, reverse=True):
@@ -126,10 +127,10 @@ def _lay_out(create: dict[str, str], stage: str) -> tuple[dict[str, str], list[s
     return staged, tops
 
 
-def _fill(identities: dict[str, str], result: Result) -> bytes:
+def _fill(identities: list[tuple[str, str]], result: Result) -> bytes:
     # Processes side by side share a descriptor's position, and a map has none.
     with mmap.mmap(result.fd, 0, access=mmap.ACCESS_READ) as stored:
-        for path, identity in identities.items():
+        for path, identity in identities:
             if identity.startswith(LINK):
                 os.symlink(identity.removeprefix(LINK), path)
                 continue

@@ -1,73 +1,92 @@
 """Shares a long run of file system calls among the cores, which Python's threads cannot do."""
 
 import contextlib
+import marshal
 import os
 import sys
 import warnings
-from collections.abc import Callable, Sequence
-from typing import TypeVar
-
-Item = TypeVar("Item")
+from collections.abc import Callable, Iterator
 
 _MOST = 4  # A herd of callers may all be doing this at once.
-_HEAD = 8
+_SHARES = 256  # Each is one byte in a pipe.
 
 
-def spread(work: Callable[[Sequence[Item]], bytes], items: Sequence[Item], least: int) -> bytes:
-    """What `work` gives for the items, with at least `least` of them to each process.
+class Spread:
+    """Work on `range(size)`, which children begin at once. Each takes the next share that is left.
 
-    The share of a child that fails is done again here, so `work` must be safe to repeat.
+    `work` is given a slice. A share that a child fails at is done again, so it must be safe to
+    repeat. There is a process for each `least` of the size, as far as there are cores.
     """
-    count = min(os.cpu_count() or 1, _MOST, len(items) // least)
-    if count < 2:
-        return work(items)
-    size = -(-len(items) // count)
-    shares = [items[start : start + size] for start in range(0, len(items), size)]
-    # All pipes close before any child is waited for, since later children hold them open too.
-    with contextlib.ExitStack() as exits, contextlib.ExitStack() as pipes:
-        readers = [_start(work, share, pipes, exits) for share in shares[1:]]
-        parts = [work(shares[0])]
-        for read, share in zip(readers, shares[1:], strict=True):
-            part = read()
-            parts.append(work(share) if part is None else part)
-    return b"".join(parts)
+
+    def __init__(self, work: Callable[[slice], bytes], size: int, least: int) -> None:
+        step = max(-(-size // _SHARES), least // 4, 1)
+        self._shares = [slice(start, start + step) for start in range(0, size, step)]
+        self._work = work
+        self._children: dict[int, int] = {}  # The pipe from each, by pid.
+        self._left = -1
+        count = min(os.cpu_count() or 1, _MOST, size // least)
+        if sys.platform != "win32" and count > 1:
+            self._left, sink = os.pipe()
+            os.set_blocking(self._left, False)  # Another thread's fork may hold it open.
+            os.write(sink, bytes(range(len(self._shares))))
+            os.close(sink)
+            with contextlib.suppress(OSError):
+                for _ in range(count - 1):
+                    self._fork()
+
+    def parts(self) -> list[bytes]:
+        """Help with what is left, and return what `work` gave for each share, in order."""
+        with contextlib.closing(self):
+            done = self._take_shares()
+            for source in self._children.values():
+                with open(source, "rb", closefd=False) as pipe, contextlib.suppress(EOFError):
+                    done |= marshal.load(pipe)
+        return [done[n] if n in done else self._work(s) for n, s in enumerate(self._shares)]
+
+    def close(self) -> None:
+        list(self._numbers())
+        # All pipes close before any child is waited for, since later children hold them open too.
+        for fd in {self._left, *self._children.values()} - {-1}:
+            os.close(fd)
+        children, self._children, self._left = self._children, {}, -1
+        for pid in children:
+            with contextlib.suppress(ChildProcessError):  # The host may have asked not to be told.
+                os.waitpid(pid, 0)
+
+    def _numbers(self) -> Iterator[int]:
+        with contextlib.suppress(BlockingIOError):
+            while self._left >= 0 and (number := os.read(self._left, 1)):
+                yield number[0]
+
+    def _take_shares(self) -> dict[int, bytes]:
+        return {number: self._work(self._shares[number]) for number in self._numbers()}
+
+    if sys.platform != "win32":
+
+        def _fork(self) -> None:
+            source, sink = os.pipe()
+            with open(sink, "wb") as pipe, warnings.catch_warnings():
+                warnings.simplefilter("ignore", DeprecationWarning)  # It takes no host's lock.
+                try:
+                    pid = os.fork()
+                except OSError:
+                    os.close(source)
+                    raise
+                if not pid:
+                    try:
+                        os.close(source)
+                        _leave_core_of(os.getppid())
+                        marshal.dump(self._take_shares(), pipe)
+                        pipe.flush()
+                    finally:
+                        os._exit(0)
+            self._children[pid] = source
 
 
-def _start(
-    work: Callable[[Sequence[Item]], bytes],
-    share: Sequence[Item],
-    pipes: contextlib.ExitStack,
-    exits: contextlib.ExitStack,
-) -> Callable[[], bytes | None]:
-    if sys.platform == "win32":
-        return lambda: None
-    source, sink = os.pipe()
-    with open(sink, "wb") as writer, warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)  # It takes no lock of the host's.
-        try:
-            pid = os.fork()
-        except OSError:
-            os.close(source)
-            return lambda: None
-        if not pid:
-            try:
-                os.close(source)
-                part = work(share)
-                writer.write(len(part).to_bytes(_HEAD) + part)
-                writer.flush()
-            finally:
-                os._exit(0)
-    exits.callback(_end, pid)
-    reader = pipes.enter_context(open(source, "rb"))  # noqa: SIM115
-
-    def read() -> bytes | None:
-        head = reader.read(_HEAD)
-        part = reader.read(size := int.from_bytes(head))
-        return part if head and len(part) == size else None
-
-    return read
-
-
-def _end(pid: int) -> None:
-    with contextlib.suppress(ChildProcessError):  # The host may have asked not to be told.
-        os.waitpid(pid, 0)
+def _leave_core_of(parent: int) -> None:
+    """Linux often leaves a new process on its parent's core for as long as a small scan takes."""
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError), open(f"/proc/{parent}/stat", "rb") as file:
+            taken, cores = int(file.read().rpartition(b")")[2].split()[36]), os.sched_getaffinity(0)
+            os.sched_setaffinity(0, cores - {taken})
+            os.sched_setaffinity(0, cores)

@@ -22,7 +22,8 @@ else:
     HOST = os.uname().nodename
     LISTS_INODES = True  # Whether reading a folder gives its files' inodes for free.
 
-    status, replace, write, is_terminal = os.stat, os.replace, os.write, os.isatty
+    status, status_of = os.stat, os.fstat
+    replace, write, is_terminal = os.replace, os.write, os.isatty
 
     def by_name(entries: Iterable[os.DirEntry[str]]) -> dict[str, os.DirEntry[str]]:
         return {entry.name: entry for entry in entries}

@@ -57,15 +57,22 @@ def _open(path: str | bytes, access: int, how: int, flags: int) -> int:
 
 
 def status(path: str, *, follow_symlinks: bool = True) -> os.stat_result:
-    """`os.stat`, with NTFS's time of change where Python puts the time of creation."""
     flags = _FOLDERS_TOO if follow_symlinks else _FOLDERS_TOO | _THE_LINK_ITSELF
-    times = (ctypes.c_int64 * 5)()  # FILE_BASIC_INFO
     fd = _open(path, 0, _OPEN_EXISTING, flags)
     try:
-        call("GetFileInformationByHandleEx", handle_of(fd), 0, times, ctypes.sizeof(times))
-        found = os.fstat(fd) if follow_symlinks else os.lstat(path)
+        return status_of(fd) if follow_symlinks else _with_time_of_change(os.lstat(path), fd)
     finally:
         os.close(fd)
+
+
+def status_of(fd: int) -> os.stat_result:
+    return _with_time_of_change(os.fstat(fd), fd)
+
+
+def _with_time_of_change(found: os.stat_result, fd: int) -> os.stat_result:
+    """Python puts the time of creation where NTFS's time of change belongs."""
+    times = (ctypes.c_int64 * 5)()  # FILE_BASIC_INFO
+    call("GetFileInformationByHandleEx", handle_of(fd), 0, times, ctypes.sizeof(times))
     # FAT keeps no such time, so its files have always just changed.
     changed = (times[3] - _UNIX_EPOCH) * 100 if times[3] else time.time_ns()
     fields = {name: getattr(found, name) for name in ("st_mtime", "st_mtime_ns")}

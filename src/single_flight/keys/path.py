@@ -1,0 +1,75 @@
+"""The digest of what each name on `PATH` resolves to. Spelling and order count only for that."""
+
+import os
+import stat
+from collections.abc import Iterator, Sequence
+
+from single_flight import state
+from single_flight.keys.memo import Memo
+from single_flight.keys.programs import Programs
+from single_flight.model import Call
+from single_flight.system import files
+from single_flight.worktree import within
+
+_SHIMS = 16
+_PACKAGED = 256  # A larger folder is a package manager's, which replaces files and never edits.
+
+Entries = dict[str, os.DirEntry[str]]
+
+
+class PathReader:
+    def __init__(self, call: Call, programs: Programs, memo: Memo) -> None:
+        self._call = call
+        self._programs = programs
+        self._memo = memo
+
+    def digest(self) -> str:
+        taken: set[str] = set()
+        parts = []
+        for folder in self._programs.folders:
+            self._memo.watch(folder)
+            try:
+                with os.scandir(folder) as listed:
+                    entries = files.by_name(listed)
+            except OSError:
+                self._memo.distrust(folder)
+                continue
+            if found := self._describe(folder, entries, sorted(entries.keys() - taken)):
+                parts.append(state.digest(found))
+            taken.update(entries)
+        return "#" + state.digest(sorted(parts))
+
+    def _describe(self, folder: str, entries: Entries, names: list[str]) -> Sequence[object]:
+        site, programs = self._call.site, self._programs
+        if files.LISTS_INODES and len(entries) > _PACKAGED and not within(folder, site.root):
+            inodes = sum(entries[name].inode() for name in names)
+            return names and [folder, "/".join(names), inodes]
+        found = dict(self._executables(entries, names))
+        if not found:
+            return []
+        if within(folder, site.root):
+            if folder.endswith(os.path.normpath("/node_modules/.bin")) or "activate" in entries:
+                return [site.relative(folder), *found]  # Packages say what these are.
+            identities = [programs.cheap_identity(entries[name].path) for name in found]
+            return [site.relative(folder), *found, *identities]
+        if len(entries) <= _SHIMS and self._is_temporary(folder):
+            return [[name, programs.identity(entries[name].path)] for name in found]
+        return [folder, *([name, s.st_size, s.st_mtime_ns] for name, s in found.items())]
+
+    def _executables(
+        self, entries: Entries, names: list[str]
+    ) -> Iterator[tuple[str, os.stat_result]]:
+        for name in names:
+            self._memo.watch(entries[name].path)
+            try:
+                status = entries[name].stat()
+            except OSError:
+                continue
+            if stat.S_ISREG(status.st_mode) and status.st_mode & 0o111:
+                yield name, status
+
+    def _is_temporary(self, folder: str) -> bool:
+        env = self._call.env
+        temporary = env.get("TMPDIR") or env.get("TEMP")
+        in_tmpdir = bool(temporary) and within(folder, os.path.realpath(temporary or ""))
+        return in_tmpdir or "tmp" in folder.split(os.sep)

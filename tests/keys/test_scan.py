@@ -1,0 +1,83 @@
+"""A tree that is large enough for the command line to begin its scan early."""
+
+import os
+import random
+
+import pytest
+
+from single_flight.keys import scan
+from single_flight.system import files
+
+
+@pytest.fixture
+def large(project):
+    for number in range(600):
+        project.write(f"src/{number // 50}/{'long-' * 15}{number}.txt", str(number))
+    project.commit()
+    return sorted(project.root.glob("src/*/*"))
+
+
+def guesses(project):
+    return list(project.root.glob(".single-flight/*/guesses/*"))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_each_path_gets_its_own_signature_wherever_the_list_is_cut(project, large, seed):
+    chance = random.Random(seed)
+    paths = chance.choices([*map(str, large), "missing", "input.txt"], k=chance.randrange(3000))
+    listed = os.fsencode("".join(f"{path}\0" for path in paths))
+    expected = [files.signature(project.root / path) for path in paths]
+    assert list(scan.signatures(str(project.root), listed)) == expected
+
+
+@pytest.mark.parametrize("interface", ["command", "make"])
+def test_an_early_scan_sees_every_kind_of_edit(project, large, interface):
+    call = project.task(interface, reuse=True)
+    assert [project.run(call).how for _ in range(3)] == ["running", "reused", "reused"]
+    assert guesses(project)
+    for edit, said in [
+        (lambda: large[0].write_text("edited"), f"{large[0].name} changed"),
+        (lambda: large[-1].write_text("edited"), f"{large[-1].name} changed"),
+        (lambda: project.write("src/5/new.txt", ""), "src/5/new.txt was added"),
+        (large[300].unlink, f"{large[300].name} was removed"),
+    ]:
+        edit()
+        assert said in project.run(call).err
+        assert project.run(call).how == "reused"
+
+
+def test_an_early_scan_does_not_serve_the_check_after_the_flight(project, large):
+    call = project.task("command", reuse=True)
+    project.run(call), project.run(call)
+    project.write("input.txt", "two")
+    project.hold()
+    leader = project.start(call).says("read two")
+    large[0].write_text("edited")
+    project.release()
+    assert f"{large[0].name} changed during the flight" in leader.finish().err
+
+
+def test_an_early_scan_does_not_hide_what_a_key_command_writes(project, large):
+    def configure(more):
+        task = f"[tasks.check]\ncommand = ['cat', 'input.txt']\nreuse = true\n{more}"
+        project.write("single-flight.toml", task)
+
+    call, source = ["single-flight", "run", "check"], project.folder / "source"
+    configure(f"key = 'cmp -s {source} input.txt || cp {source} input.txt'")
+    source.write_text("one")
+    assert [project.run(call).how for _ in range(3)] == ["running", "reused", "reused"]
+    source.write_text("two")
+    assert project.run(call).out == "two"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_damaged_guess_changes_no_answer(project, large, seed):
+    chance = random.Random(seed)
+    call = project.task("command", reuse=True)
+    project.run(call), project.run(call)
+    [guess] = guesses(project)
+    junk = chance.randbytes(40)
+    guess.write_bytes([b"", junk, junk + b"\0" + scan.footer(41), guess.read_bytes()[9:]][seed])
+    assert project.run(call).how == "reused"
+    large[0].write_text("edited")
+    assert project.run(call).how == "running"
