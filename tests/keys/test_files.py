@@ -192,7 +192,7 @@ def test_code_that_an_argument_names_counts_wherever_it_is(keys, project):
 def test_an_unchanged_tree_costs_no_subprocess_and_no_read(keys, project, monkeypatch):
     before = keys.read()
     monkeypatch.setattr("subprocess.Popen", None)
-    monkeypatch.setattr("single_flight.keys.files.read_file", None)
+    monkeypatch.setattr("single_flight.keys.files.Reading", None)
     assert keys.read().digest == before.digest
 
 

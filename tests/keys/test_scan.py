@@ -77,7 +77,9 @@ def test_a_damaged_guess_changes_no_answer(project, large, seed):
     project.run(call), project.run(call)
     [guess] = guesses(project)
     junk = chance.randbytes(40)
-    guess.write_bytes([b"", junk, junk + b"\0" + scan.footer(41), guess.read_bytes()[9:]][seed])
+    guess.write_bytes(
+        [b"", junk, b"".join(scan.to_keep(junk + b"\0")), guess.read_bytes()[9:]][seed]
+    )
     assert project.run(call).how == "reused"
     large[0].write_text("edited")
     assert project.run(call).how == "running"

@@ -1,29 +1,55 @@
-"""The digest of one file."""
+"""The digests of files' contents."""
 
 import os
 import stat
+from array import array
 from collections.abc import Callable
 
 import xxhash
 
 from single_flight.system import files
+from single_flight.system.cores import Spread
 
 SIZE = 16
 UNKNOWN = bytes(SIZE)
 _BLOCK = 1 << 20
+_NO_LINK = getattr(os, "O_NOFOLLOW", 0)
 
 
 def file_digest(path: str | bytes) -> bytes:
-    return read_file(path, lambda _: None)[1]
+    """The digest of a file's content and run bit. One that cannot be read goes by its stamps."""
+    return _read(path, lambda _: None, sure=True)[1]
 
 
-def read_file(path: str | bytes, settle: Callable[[int], None]) -> tuple[int, bytes]:
-    """A file's signature, and the digest of its content and run bit.
+class Reading(Spread):
+    """The signatures and digests of files, which other cores begin on at once.
 
-    `settle` is given its time of change before it is read. If it cannot be, it goes by its stamps.
+    `settle` gets each file's time of change before it is read. Unless the paths are `sure` to be
+    inputs, a link is not followed, and its digest is `UNKNOWN`.
     """
+
+    def __init__(
+        self, root: str, paths: list[bytes], settle: Callable[[int], None], sure: bool = True
+    ) -> None:
+        prefix = os.fsencode(root) + b"/"
+
+        def work(share: slice) -> bytes:
+            pairs = [_read(prefix + path, settle, sure) for path in paths[share]]
+            signatures, digests = zip(*pairs, strict=True)
+            return array("q", signatures).tobytes() + b"".join(digests)
+
+        self.paths = paths
+        super().__init__(work, len(paths), 200)
+
+    def finish(self) -> tuple[bytes, bytes]:
+        parts = self.parts()  # A third of each is signatures.
+        signatures = b"".join([part[: len(part) // 3] for part in parts])
+        return signatures, b"".join([part[len(part) // 3 :] for part in parts])
+
+
+def _read(path: str | bytes, settle: Callable[[int], None], sure: bool) -> tuple[int, bytes]:
     try:
-        fd = files.open_file(path)
+        fd = files.open_file(path, os.O_RDONLY if sure else _NO_LINK)
         try:
             status = files.status_of(fd)
             settle(status.st_ctime_ns)
@@ -32,7 +58,7 @@ def read_file(path: str | bytes, settle: Callable[[int], None]) -> tuple[int, by
             os.close(fd)
     except OSError:
         signature = files.signature(os.fsdecode(path))
-        return signature, xxhash.xxh3_128_digest(b"%d" % signature, 1)
+        return signature, xxhash.xxh3_128_digest(b"%d" % signature, 1) if sure else UNKNOWN
 
 
 def _digest(fd: int, status: os.stat_result) -> bytes:

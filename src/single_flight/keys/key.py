@@ -12,7 +12,8 @@ from single_flight.encoding import Unstable, encode
 from single_flight.errors import UsageError
 from single_flight.keys import environment, scan
 from single_flight.keys.content import file_digest
-from single_flight.keys.files import Snapshot, Tree
+from single_flight.keys.files import Tree
+from single_flight.keys.index import Snapshot
 from single_flight.keys.listing import Selection, holds, named
 from single_flight.keys.memo import Memo, memoize
 from single_flight.keys.packages import python_packages
@@ -88,8 +89,11 @@ class KeyReader:
         if self._is_dropped(relative_path(folder, site.root)):
             return Facts({})
         whole = (Pattern("", "", folder, derived=True),) if built else ()
-        found = Tree(site, Selection(whole, ()), folder).contents()
-        self._linked[folder] = hash(tuple(found.signatures))
+        tree = Tree(site, Selection(whole, ()), folder)
+        with tree.looking(read=True):
+            pass
+        found = tree.snapshot
+        self._linked[folder] = int(state.digest(found.signatures), 16)
         return Facts({folder: "#" + state.digest(found.listing.files + found.digests)})
 
     def memoize(self, name: object, compute: Callable[[Memo], Value]) -> Value:
@@ -98,23 +102,19 @@ class KeyReader:
 
     def _complete(self, request: dict[str, str], content: bool) -> Key:
         call, site = self._call, self._call.site
-        env = dict(call.env)
-        self._hook.single_flight_environment(call=call, env=env)
-        globs = (*site.config.ignore_env, *call.options.ignore_env)
-        variables = environment.counted(call.env, env, globs, site.relative)
-        programs = Programs(call, env.get("PATH", os.defpath))
-        if "PATH" in variables:
-            variables["PATH"] = programs.digest()
-
         selection = self._selection()
         tree = self._trees.setdefault(selection, Tree(site, selection))
-        snapshot = tree.contents() if content else tree.stamps()
-        self._listing, self._linked = snapshot.listing, {}
+        with tree.looking(read=content) as self._listing:
+            env = dict(call.env)
+            self._hook.single_flight_environment(call=call, env=env)
+            globs = (*site.config.ignore_env, *call.options.ignore_env)
+            variables = environment.counted(call.env, env, globs, site.relative)
+            programs = Programs(call, env.get("PATH", os.defpath))
+            if "PATH" in variables:
+                variables["PATH"] = programs.digest()
+            facts = self._facts(programs)
+        snapshot = tree.snapshot
 
-        facts = [self._definition(), *self._tools(programs, programs.facts())]
-        if call.options.reuse and not call.options.inputs:
-            facts.append(programs.arguments(self._is_settled))
-        facts += self._hook.single_flight_key(call=call)
         toolchain: dict[str, str] = {}
         for label, value in (item for each in facts for item in each.values.items()):
             while toolchain.setdefault(label, value) != value:  # PyPI and npm share many names.
@@ -137,6 +137,13 @@ class KeyReader:
         )
         key = seal(parts, site.repository)
         return key if content else key._replace(digest="")
+
+    def _facts(self, programs: Programs) -> list[Facts]:
+        call, self._linked = self._call, {}
+        facts = [self._definition(), *self._tools(programs, programs.facts())]
+        if call.options.reuse and not call.options.inputs:
+            facts.append(programs.arguments(self._is_settled))
+        return facts + list(self._hook.single_flight_key(call=call))
 
     def _tools(self, programs: Programs, started: Facts) -> list[Facts]:
         python = programs.resolve("python") or programs.resolve("python3")
@@ -193,7 +200,7 @@ def seal(key: Key, repository: str) -> Key:
     assert key.files
     identity = state.digest([key.request, key.variables])
     common = state.digest([identity, key.toolchain, state.digest(key.files.listing.files)])
-    signatures = state.digest(key.files.signatures.tobytes())
+    signatures = state.digest(key.files.signatures)
     return key._replace(
         call=identity,
         stamp=state.digest([common, signatures, sorted(set(key.watched.values()))]),

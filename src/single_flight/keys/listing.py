@@ -7,6 +7,7 @@ from typing import NamedTuple
 import xxhash
 
 from single_flight.keys.clock import Clock
+from single_flight.keys.rows import split
 from single_flight.patterns import Pattern
 from single_flight.system import files
 
@@ -28,10 +29,6 @@ class Listing(NamedTuple):
     folders: bytes
     signatures: "array[int]"  # Of the folders.
     entries: bytes  # Of the folders: sixteen bytes each.
-
-
-def split(paths: bytes) -> list[bytes]:
-    return paths.split(b"\0")[:-1]
 
 
 class Folder(NamedTuple):

@@ -5,10 +5,10 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from single_flight import state
+from single_flight.keys import rows
 from single_flight.keys.content import SIZE
-from single_flight.keys.files import differing
 from single_flight.keys.key import Key
-from single_flight.keys.listing import split
+from single_flight.system.files import SIGNATURE
 
 
 class Manifest(NamedTuple):
@@ -26,7 +26,7 @@ class Manifest(NamedTuple):
 
 def manifest_of(key: Key) -> Manifest:
     found = key.files
-    blobs = (found.listing.files, found.signatures.tobytes(), found.digests) if found else [b""] * 3
+    blobs = (found.listing.files, found.signatures, found.digests) if found else [b""] * 3
     return Manifest(key.request, key.variables, key.toolchain, key.watched, *blobs)
 
 
@@ -53,7 +53,7 @@ def changed_files(old: Manifest, new: Manifest) -> dict[str, str]:
 
 
 def touched_files(old: Manifest, new: Manifest) -> dict[str, str]:
-    return _files(old.paths, old.signatures, new.paths, new.signatures, 8)
+    return _files(old.paths, old.signatures, new.paths, new.signatures, SIGNATURE)
 
 
 def summary(found: list[str]) -> str:
@@ -82,15 +82,8 @@ def _unequal(old: dict[str, str], new: dict[str, str]) -> list[str]:
 
 
 def _files(old_paths: bytes, old: bytes, new_paths: bytes, new: bytes, size: int) -> dict[str, str]:
-    if old_paths == new_paths:
-        places = list(differing(old, new, size))
-        paths = split(new_paths) if places else []
-        return {os.fsdecode(paths[at]): "changed" for at in places}
-    was, now = (  # Eight bytes of a digest are enough to say which file it was.
-        dict(zip(split(paths), memoryview(items).cast("q")[:: size // 8], strict=True))
-        for paths, items in ((old_paths, old), (new_paths, new))
-    )
-    return {
-        os.fsdecode(path): "added" if path not in was else "changed" if path in now else "removed"
-        for path in sorted({path for path, _ in was.items() ^ now.items()})
-    }
+    was = rows.moved(old, size, old_paths, new_paths)
+    found = dict.fromkeys(rows.pick(new_paths, [*rows.differing(was, new, size)]), "changed")
+    found |= dict.fromkeys(rows.missing(new_paths, old_paths), "added")
+    found |= dict.fromkeys(rows.missing(old_paths, new_paths), "removed")
+    return {os.fsdecode(path): found[path] for path in sorted(found)}

@@ -67,7 +67,7 @@ def memoize(
     parsed = b"{}"
     for place in places:
         if found := state.unpack(state.read(place)):
-            record, (signatures, parsed, paths, _) = found
+            record, (signatures, parsed, _, paths, _) = found
             now = scan.signatures(site.root, paths, place)
             if record["given"] == given and now.tobytes() == signatures:
                 value: Value = record["value"]
@@ -77,6 +77,6 @@ def memoize(
     inside = (path.removeprefix(f"{site.root}/") for path in memo.signatures)  # Quicker to stat.
     paths = os.fsencode("".join(f"{path}\0" for path in inside))
     blobs = [array("q", memo.signatures.values()).tobytes(), json.dumps(memo.parsed).encode()]
-    blobs += [paths, scan.footer(len(paths))]
+    blobs += scan.to_keep(paths)
     any(state.save(place, {"value": value, "given": given}, blobs) for place in places)
     return value

@@ -8,7 +8,7 @@ is taken after the call began, and serves only a call that asks for exactly that
 import contextlib
 import os
 from array import array
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import xxhash
 
@@ -16,20 +16,32 @@ from single_flight.system import files
 from single_flight.system.cores import Spread
 from single_flight.worktree import find_root, local_folder, within
 
-_FOOT = 8
-_LEAST = 20_000  # The bytes of paths, about 500 of them, that are worth a process.
+# In bytes of paths, of which about 40 make one.
+_LEAST = 20_000  # What is worth a process.
+_LONG = 400_000  # What takes as long as the imports do.
+
 _GUESSES = 256
+_FOOT = 8
+
+
+@contextlib.contextmanager
+def started(root: str, paths: bytes, kept_in: str = "") -> Iterator[Callable[[], "array[int]"]]:
+    """Other cores begin on the paths, each ended by a zero byte. Gives what finishes the job."""
+    if guessed := _guess and _guess.answer(root, paths, kept_in):
+        yield guessed
+        return
+    with contextlib.closing(_spread(root, paths)) as spread:
+        yield lambda: array("q", b"".join(spread.parts()))
 
 
 def signatures(root: str, paths: bytes, kept_in: str = "") -> "array[int]":
-    """The signature of each path under a folder. Each path is ended by a zero byte."""
-    found = _guess and _guess.take(root, paths, kept_in)
-    return array("q", found or b"".join(_spread(root, paths).parts()))
+    with started(root, paths, kept_in) as finish:
+        return finish()
 
 
-def footer(size: int) -> bytes:
-    """A file that keeps a list ends with the list and then this, so a guess needs no parser."""
-    return size.to_bytes(_FOOT)
+def to_keep(*lists: bytes) -> list[bytes]:
+    """What a file that keeps lists must end with, so that a guess needs no parser."""
+    return [bytes(_FOOT), *(part for each in lists for part in (each, len(each).to_bytes(_FOOT)))]
 
 
 def begin(words: list[str]) -> None:
@@ -42,7 +54,7 @@ def begin(words: list[str]) -> None:
 def abandon() -> None:
     global _guess
     if _guess:
-        _guess.scan.close()
+        _guess.spread.close()
     _guess = None
 
 
@@ -60,35 +72,40 @@ def first_reading() -> Iterator[None]:
 class _Guess:
     def __init__(self, folder: str, words: list[str]) -> None:
         self._root = find_root(folder, folder)
-        number = xxhash.xxh3_64_intdigest(os.fsencode("\0".join([folder, *words]))) % _GUESSES
         self._local = local_folder(self._root)
+        number = xxhash.xxh3_64_intdigest(os.fsencode("\0".join([folder, *words]))) % _GUESSES
         self._file = f"{self._local}/guesses/{number}"
-        self._kept_in = _list_in(self._file).split(b"\0")[:-1]
-        self._lists = [_list_in(file) for file in self._kept_in]
-        self._needed: dict[bytes, int] = {}  # The size of each list, by the file that keeps it.
-        self._found: bytes | None = None
-        self.scan = _spread(self._root, b"".join(self._lists))
+        self._kept_in = b"".join(_lists_in(self._file)).split(b"\0")[:-1]
+        self._needed: dict[bytes, None] = {}
+        self._size = 0
+        lists = [each for file in self._kept_in for each in _lists_in(file)]
+        # All are finished together, so the call does better to scan short ones beside a long one.
+        self._lists = [each for each in lists if len(each) > _LONG][:1] or lists
+        self._found = array("q")
+        self.spread = _spread(self._root, b"".join(self._lists))
 
-    def take(self, root: str, paths: bytes, kept_in: str) -> bytes | None:
+    def answer(self, root: str, paths: bytes, kept_in: str) -> Callable[[], "array[int]"] | None:
         if root != self._root or not within(kept_in, self._local):
             return None
-        self._needed[os.fsencode(kept_in)] = len(paths)
+        self._needed[os.fsencode(kept_in)] = None
+        self._size += len(paths)
         if paths not in self._lists:
             return None
-        self._found = self._found or b"".join(self.scan.parts())
         start = sum(each.count(0) for each in self._lists[: self._lists.index(paths)])
-        return self._found[start * 8 : (start + paths.count(0)) * 8]
+        stop = start + paths.count(0)
+
+        def finish() -> "array[int]":
+            self._found = self._found or array("q", b"".join(self.spread.parts()))
+            return self._found[start:stop]
+
+        return finish
 
     def improve(self) -> None:
-        sizes = self._needed
-        # The call waits for all lists at once, so a long one goes alone.
-        needed = [file for file in sizes if sizes[file] > 10 * _LEAST] or list(sizes)
-        needed = needed if sum(sizes.values()) >= 2 * _LEAST else []
+        needed = list(self._needed) if self._size >= 2 * _LEAST else []
         if needed != self._kept_in:
             from single_flight import state
 
-            listed = b"\0".join([*needed, b""])
-            state.write(self._file, [listed, footer(len(listed))])
+            state.write(self._file, to_keep(b"\0".join([*needed, b""])))
 
 
 _guess: _Guess | None = None
@@ -102,11 +119,15 @@ def _spread(root: str, paths: bytes) -> Spread:
     return Spread(work, len(paths), _LEAST)
 
 
-def _list_in(path: str | bytes) -> bytes:
+def _lists_in(path: str | bytes) -> list[bytes]:
+    """The lists that a file ends with, the last first, as far back as a size of zero."""
+    found: list[bytes] = []
     with contextlib.suppress(OSError), open(path, "rb", 0, opener=files.open_file) as file:
         end = file.seek(-_FOOT, os.SEEK_END)
-        size = min(int.from_bytes(file.read(_FOOT)), end)
-        file.seek(end - size)
-        if (paths := file.read(size)).endswith(b"\0"):
-            return paths
-    return b""
+        while 0 < (size := int.from_bytes(file.read(_FOOT))) <= end:
+            start = file.seek(end - size)
+            if not (paths := file.read(size)).endswith(b"\0"):
+                break
+            found.append(paths)
+            end = file.seek(start - _FOOT)
+    return found

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from single_flight.errors import UsageError
-from single_flight.keys import byproducts
+from single_flight.keys import byproducts, rows
 from single_flight.keys.clock import Clock
 from single_flight.keys.git import Repository
 from single_flight.keys.listing import Folder, Listing, Selection, link_text, read_folder
@@ -34,9 +34,16 @@ class _Scope(NamedTuple):
     glob: Callable[[str], bool] | None = None  # Only what matches counts.
 
 
-def walk(root: str, selection: Selection, clock: Clock) -> Listing:
+def walk(
+    root: str, selection: Selection, clock: Clock, foresee: Callable[[list[bytes]], None] | None
+) -> Listing:
+    """`foresee` may be given most of the files, and a few others, well before the walk ends."""
     with contextlib.ExitStack() as closers:
-        return _Walk(root, selection, clock, closers).listing()
+        return _Walk(root, selection, clock, closers, foresee).listing()
+
+
+def _encoded(paths: list[str]) -> list[bytes]:
+    return rows.split(os.fsencode("\0".join([*paths, ""])))
 
 
 def _suffix(path: str) -> str:
@@ -46,11 +53,18 @@ def _suffix(path: str) -> str:
 
 class _Walk:
     def __init__(
-        self, root: str, selection: Selection, clock: Clock, closers: contextlib.ExitStack
+        self,
+        root: str,
+        selection: Selection,
+        clock: Clock,
+        closers: contextlib.ExitStack,
+        foresee: Callable[[list[bytes]], None] | None,
     ) -> None:
         self._root = root
         self._inputs = selection.inputs
         self._dropped = matcher(selection.dropped)
+        self._near_dropped = tuple(pattern.path for pattern in selection.dropped)
+        self._foresee = foresee
         self._clock = clock
         self._closers = closers
         self._cache = relative_path(os.path.realpath(cache_folder()), root)
@@ -76,7 +90,7 @@ class _Walk:
         self._files += [path for path in self._ignored if _suffix(path) in self._suffixes]
         folders = self._folders
         return Listing(
-            os.fsencode("\0".join([*sorted(set(self._files)), ""])),
+            rows.join(sorted(set(_encoded(self._files)))),
             self._links,
             self._rules,
             os.fsencode("".join(f"{folder or '.'}\0" for folder in folders)),
@@ -231,6 +245,9 @@ class _Walk:
         for path in git.rule_files():
             self._note_rule(path)
         tracked = git.tracked()
+        if self._foresee and not folder and not self._inputs:
+            likely = [path for path in tracked if not path.startswith(self._near_dropped)]
+            self._foresee(_encoded(likely))
         self._tracked.update([f"{folder}/{path}" for path in tracked] if folder else tracked)
         endings = {path[path.rfind(".") - 1 :] for path in tracked}
         self._suffixes |= set(map(_suffix, endings)) - {""}

@@ -10,6 +10,7 @@ from operator import attrgetter
 NO_LOCKS = (errno.ENOLCK, errno.ENOTSUP, errno.ENOSYS)
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
+SIGNATURE = 8  # The bytes of one, in a row of them.
 _fields = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns", "st_ino", "st_mode")
 
 if sys.platform == "win32":
