@@ -22,11 +22,11 @@ def test_the_parts_come_back_in_order(count):
 
 def test_children_work_before_the_parts_are_asked_for(tmp_path):
     def work(share):
-        (tmp_path / str(share.start)).touch()
+        (tmp_path / str(range(100)[share][-1])).touch()
         return b"%d" % os.getpid()
 
     spread = Spread(work, 100, 40)
-    until(lambda: (tmp_path / "90").exists())
+    until(lambda: (tmp_path / "99").exists())
     assert b"%d" % os.getpid() not in spread.parts()
 
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from single_flight.locks.turn import Turn
     from single_flight.model import Answer, Call, Event
 
+_A_WHILE = 5  # Most of a herd has joined before it asks so often.
+
 
 @hookimpl(trylast=True)
 def single_flight_reuse(call: Call, key: Key) -> Answer | None:
@@ -31,10 +33,10 @@ def single_flight_join(call: Call, key: Key) -> Answer | None:
         return join_server(call)
     from single_flight.flights.join import join
 
-    answer = None if call.unshared else join(call, key)
-    if not answer:  # It may have to run, and should not load what that takes with the lock held.
+    call.progress.asked += 1
+    if call.progress.asked == _A_WHILE:  # It will probably run, so it loads that while it waits.
         import single_flight.alone  # noqa: F401
-    return answer
+    return None if call.unshared else join(call, key)
 
 
 @hookimpl(trylast=True)

@@ -13,6 +13,7 @@ from single_flight.errors import line
 from single_flight.system import files
 
 STDOUT, STDERR = 1, 2
+REPEAT = 20.0  # Some agents kill a command that has been silent for half a minute.
 
 # The terminal modes that a task must put back, each with the letter that does so: the cursor,
 # wrapping, cursor keys, the other screen, and reports of the mouse, of focus and of pastes.

@@ -133,6 +133,7 @@ class Progress:
         self.flight = ""  # The flight whose output it has shown.
         self.reason = ""  # Why it had to run.
         self.looked = 0.0  # When it last looked for a result.
+        self.asked = 0  # How often it has looked for a flight to join.
         self.waited = 0.0
         self.kills = 0
         self.losses = 0

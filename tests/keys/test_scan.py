@@ -2,19 +2,12 @@
 
 import os
 import random
+from array import array
 
 import pytest
 
 from single_flight.keys import scan
 from single_flight.system import files
-
-
-@pytest.fixture
-def large(project):
-    for number in range(600):
-        project.write(f"src/{number // 50}/{'long-' * 15}{number}.txt", str(number))
-    project.commit()
-    return sorted(project.root.glob("src/*/*"))
 
 
 def guesses(project):
@@ -27,7 +20,7 @@ def test_each_path_gets_its_own_signature_wherever_the_list_is_cut(project, larg
     paths = chance.choices([*map(str, large), "missing", "input.txt"], k=chance.randrange(3000))
     listed = os.fsencode("".join(f"{path}\0" for path in paths))
     expected = [files.signature(project.root / path) for path in paths]
-    assert list(scan.signatures(str(project.root), listed)) == expected
+    assert list(array("q", scan.signatures(str(project.root), listed))) == expected
 
 
 @pytest.mark.parametrize("interface", ["command", "make"])

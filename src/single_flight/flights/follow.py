@@ -3,18 +3,17 @@
 import os
 import time
 
-from single_flight.console import STDERR, STDOUT
+from single_flight.console import REPEAT, STDERR, STDOUT
 from single_flight.flights import log
 from single_flight.flights.flight import ENDED, Seat
 from single_flight.flights.playback import Playback
-from single_flight.locks.waiting import REPEAT
 from single_flight.model import LOST, Call, Outcome
 from single_flight.units import show_duration
 
 KEEPER_DIED = Outcome(137, LOST, "lost with its keeper")
 DAMAGED = Outcome(74, LOST, "lost to a damaged log or a full disk")
 
-_LONGEST_NAP = 0.04
+_BRIEF = 0.04
 
 
 class Follower:
@@ -48,7 +47,7 @@ class Follower:
         while self._seat.log >= 0 and (data := os.read(self._seat.log, self._frames.wanted())):
             for kind, payload in self._frames.feed(data):
                 self.deliver(kind, payload)
-            if self._heard > self._kept + _LONGEST_NAP:  # A flood leaves no time for a nap.
+            if self._heard > self._kept + _BRIEF:  # A flood leaves no time for a nap.
                 self._keep()
 
     def deliver(self, kind: int, payload: bytes) -> None:
@@ -69,7 +68,8 @@ class Follower:
         quiet = time.monotonic() - self._heard
         if quiet > REPEAT and self._playback:
             self._reassure()
-        return min(0.01 + quiet / 8, _LONGEST_NAP)
+        # The end wakes a follower at once. A leader may be waiting for the echo of a key.
+        return min(0.01 + quiet / 8, 0.2 if self._playback else _BRIEF)
 
     def _keep(self) -> None:
         self._kept = time.monotonic()

@@ -78,7 +78,6 @@ def _follow(call: Call, key: Key, flight: Flight, header: Header) -> Answer | No
         from single_flight.flights.follow import Follower
         from single_flight.flights.leaving import leaving_properly
         from single_flight.flights.playback import Playback, move_value
-        from single_flight.locks.queueing import following
 
         here = call.site.root
         where = "" if header.worktree == here else f" in {header.worktree}"
@@ -88,7 +87,7 @@ def _follow(call: Call, key: Key, flight: Flight, header: Header) -> Answer | No
         follow = Follower(call, seat, playback).follow
         with (
             contextlib.closing(seat),
-            following(call, flight.ticket),
+            _visibly_if_nested(call, flight),
             leaving_properly(seat, follow),
         ):
             call.say(f"joined {call.task.name}, started {age} ago by pid {header.pid}{where}")
@@ -102,6 +101,14 @@ def _follow(call: Call, key: Key, flight: Flight, header: Header) -> Answer | No
         return outcome._replace(value=move_value(outcome.value, header.worktree, here))
 
     return answer
+
+
+def _visibly_if_nested(call: Call, flight: Flight) -> contextlib.AbstractContextManager[None]:
+    if not lineage.inside():
+        return contextlib.nullcontext()
+    from single_flight.locks.queueing import following
+
+    return following(call, flight.ticket)
 
 
 def _not_ours(call: Call, key: Key, header: Header, outcome: Outcome) -> str:

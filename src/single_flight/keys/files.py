@@ -1,6 +1,7 @@
 """The state of a task's input files. Content is read only where a signature has changed."""
 
 import contextlib
+from array import array
 from collections.abc import Iterator
 
 from single_flight.keys import rows, scan
@@ -16,6 +17,7 @@ class Tree:
     """One selection of files in one worktree."""
 
     def __init__(self, site: Site, selection: Selection, root: str | None = None) -> None:
+        self._site = site
         self._root = root or site.root
         self._selection = selection
         self._index = Index(site, selection, self._root)
@@ -32,7 +34,7 @@ class Tree:
         old = self._index.load() if self.snapshot is NOTHING else self.snapshot
         scanned = old.listing.files
         with (
-            scan.started(self._root, scanned, self._index.file) as finish_scan,
+            scan.started(self._root, scanned, self._site, self._index.file, "files") as finish_scan,
             contextlib.ExitStack() as undo,
         ):
             listing, ahead = self._current(old), None
@@ -44,7 +46,7 @@ class Tree:
                 elif old.complete or not read:  # Another caller has done the work.
                     undo.close()
             yield listing
-            signatures = finish_scan().tobytes()
+            signatures = finish_scan()
             if ahead:
                 scanned, (signatures, digests) = rows.join(ahead.paths), ahead.finish()
                 old = Snapshot(listing._replace(files=scanned), signatures, digests, False)
@@ -57,8 +59,8 @@ class Tree:
                 self._index.save(self.snapshot)
 
     def _current(self, old: Snapshot) -> Listing | None:
-        folders = scan.signatures(self._root, old.listing.folders, self._index.file)
-        return revalidate(old.listing, folders, self._root, self._clock)
+        folders = scan.signatures(self._root, old.listing.folders, self._site, self._index.file)
+        return revalidate(old.listing, array("q", folders), self._root, self._clock)
 
     def _walk(self, read_ahead: bool, undo: contextlib.ExitStack) -> tuple[Listing, Reading | None]:
         from single_flight.keys.walk import walk
@@ -78,7 +80,7 @@ class Tree:
         row = rows.moved(signatures, SIGNATURE, scanned, paths)
         places = rows.blanks(row, SIGNATURE)
         found = scan.signatures(self._root, rows.join(rows.pick(paths, places)))
-        rows.fill(row, SIGNATURE, places, found.tobytes())
+        rows.fill(row, SIGNATURE, places, found)
         return bytes(row)
 
     def _updated(self, old: Snapshot, listing: Listing, signatures: bytes, read: bool) -> Snapshot:

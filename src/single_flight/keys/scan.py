@@ -7,7 +7,7 @@ is taken after the call began, and serves only a call that asks for exactly that
 
 import contextlib
 import os
-from array import array
+import sys
 from collections.abc import Callable, Iterator
 
 import xxhash
@@ -16,26 +16,37 @@ from single_flight.system import files
 from single_flight.system.cores import Spread
 from single_flight.worktree import find_root, local_folder, within
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from single_flight.site import Site
+
 # In bytes of paths, of which about 40 make one.
-_LEAST = 20_000  # What is worth a process.
+_SHORT = 40_000  # What is not worth guessing or sharing.
 _LONG = 400_000  # What takes as long as the imports do.
 
 _GUESSES = 256
 _FOOT = 8
 
 
-@contextlib.contextmanager
-def started(root: str, paths: bytes, kept_in: str = "") -> Iterator[Callable[[], "array[int]"]]:
-    """Other cores begin on the paths, each ended by a zero byte. Gives what finishes the job."""
+def started(
+    root: str, paths: bytes, site: "Site | None" = None, kept_in: str = "", kind: str = ""
+) -> contextlib.AbstractContextManager[Callable[[], bytes]]:
+    """Other cores begin on the paths, each ended by a zero byte. Gives what finishes the job.
+
+    A list that is kept in a file of a site's state can be guessed, and shared with other callers.
+    """
     if guessed := _guess and _guess.answer(root, paths, kept_in):
-        yield guessed
-        return
-    with contextlib.closing(_spread(root, paths)) as spread:
-        yield lambda: array("q", b"".join(spread.parts()))
+        return contextlib.nullcontext(guessed)
+    # Other providers serve several machines, whose views of the files lag behind each other's.
+    if len(paths) > _SHORT and site and site.local and site.config.locks == "kernel":
+        from single_flight.keys.herd import shared
+
+        return shared(site, root, paths, [kept_in, kind], _own(root, paths))
+    return _own(root, paths)
 
 
-def signatures(root: str, paths: bytes, kept_in: str = "") -> "array[int]":
-    with started(root, paths, kept_in) as finish:
+def signatures(root: str, paths: bytes, site: "Site | None" = None, kept_in: str = "") -> bytes:
+    with started(root, paths, site, kept_in) as finish:
         return finish()
 
 
@@ -48,13 +59,13 @@ def begin(words: list[str]) -> None:
     """Start on the paths that a command line is likely to need."""
     global _guess
     with contextlib.suppress(OSError):
-        _guess = _Guess(os.getcwd(), words)
+        _guess = _Guess(os.getcwd(), words) if hasattr(os, "fork") else None
 
 
 def abandon() -> None:
     global _guess
     if _guess:
-        _guess.spread.close()
+        _guess.undo.close()
     _guess = None
 
 
@@ -78,13 +89,21 @@ class _Guess:
         self._kept_in = b"".join(_lists_in(self._file)).split(b"\0")[:-1]
         self._needed: dict[bytes, None] = {}
         self._size = 0
-        lists = [each for file in self._kept_in for each in _lists_in(file)]
+        self.undo = contextlib.ExitStack()
+        first = self._kept_in and self._is_first()
+        lists = [each for file in self._kept_in for each in _lists_in(file)] if first else []
         # All are finished together, so the call does better to scan short ones beside a long one.
         self._lists = [each for each in lists if len(each) > _LONG][:1] or lists
-        self._found = array("q")
-        self.spread = _spread(self._root, b"".join(self._lists))
+        self._finish = self.undo.enter_context(_own(self._root, b"".join(self._lists)))
+        self._found = b""
 
-    def answer(self, root: str, paths: bytes, kept_in: str) -> Callable[[], "array[int]"] | None:
+    def _is_first(self) -> bool:
+        """The rest of a herd does better to wait, and share a scan."""
+        fd = files.open_file(self._file)
+        self.undo.callback(os.close, fd)
+        return files.try_lock(fd, shared=False)
+
+    def answer(self, root: str, paths: bytes, kept_in: str) -> Callable[[], bytes] | None:
         if root != self._root or not within(kept_in, self._local):
             return None
         self._needed[os.fsencode(kept_in)] = None
@@ -94,14 +113,14 @@ class _Guess:
         start = sum(each.count(0) for each in self._lists[: self._lists.index(paths)])
         stop = start + paths.count(0)
 
-        def finish() -> "array[int]":
-            self._found = self._found or array("q", b"".join(self.spread.parts()))
-            return self._found[start:stop]
+        def finish() -> bytes:
+            self._found = self._found or self._finish()
+            return self._found[start * files.SIGNATURE : stop * files.SIGNATURE]
 
         return finish
 
     def improve(self) -> None:
-        needed = list(self._needed) if self._size >= 2 * _LEAST else []
+        needed = list(self._needed) if self._size > _SHORT else []
         if needed != self._kept_in:
             from single_flight import state
 
@@ -111,12 +130,15 @@ class _Guess:
 _guess: _Guess | None = None
 
 
-def _spread(root: str, paths: bytes) -> Spread:
+@contextlib.contextmanager
+def _own(root: str, paths: bytes) -> Iterator[Callable[[], bytes]]:
     def work(share: slice) -> bytes:  # For the paths that end in it.
         start, stop = (paths.rfind(b"\0", 0, at) + 1 for at in (share.start, share.stop))
         return files.signatures(root, paths[start:stop].split(b"\0")[:-1]).tobytes()
 
-    return Spread(work, len(paths), _LEAST)
+    # A fork costs more the more that is loaded, so in a host it takes a longer list to pay.
+    with contextlib.closing(Spread(work, len(paths), 300 * len(sys.modules))) as spread:
+        yield lambda: b"".join(spread.parts())
 
 
 def _lists_in(path: str | bytes) -> list[bytes]:

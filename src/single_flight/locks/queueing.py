@@ -58,12 +58,13 @@ def holding(site: Site, console: Console, holder: str, options: Options) -> Iter
 @contextlib.contextmanager
 def following(call: Call, leader: str) -> Iterator[None]:
     """Let the flight with that ticket see that whatever runs around this call waits for it."""
-    with contextlib.ExitStack() as undo:
-        if inside := list(lineage.inside()):
-            ticket = _ticket(call.site, call.task.name, call.folder, [], call.arrived)
-            ticket = ticket._replace(inside=inside, state=FOLLOWING, line=leader)
-            undo.callback(Posting(call.site, ticket).withdraw)
+    ticket = _ticket(call.site, call.task.name, call.folder, [], call.arrived)
+    ticket = ticket._replace(inside=list(lineage.inside()), state=FOLLOWING, line=leader)
+    posting = Posting(call.site, ticket)
+    try:
         yield
+    finally:
+        posting.withdraw()
 
 
 def _ticket_of(call: Call) -> Ticket:

@@ -17,7 +17,7 @@ from single_flight.site import Site
 _NAP = 0.1
 _REVIEW = 1.0
 _SLOWEST = 5  # Far back in the queue, naps and the time between reviews are this much longer.
-_SETTLE = 0.2  # The time for a rival that came at the same moment to show its ticket.
+_SETTLE = 0.2  # The time for a rival that came at the same moment to show its ticket, or flight.
 
 
 class Turn:
@@ -148,9 +148,12 @@ class Turn:
         self._pace = min(1 + obstacle.place // 10, _SLOWEST)
         # A holder with no ticket, such as one on another machine, can only be tried again.
         pause = _REVIEW * self._pace if obstacle.watch else min(self.waited / 10, _REVIEW / 4)
-        self._review_at = time.monotonic() + pause
-        if obstacle.watch or obstacle.elsewhere or self.waited > _SETTLE:
-            self._waiting.report(obstacle)
+        now = time.monotonic()
+        if self.waited < _SETTLE and now < self._waiting.deadline:
+            self._review_at = now + min(pause, _SETTLE)
+            return
+        self._review_at = now + pause
+        self._waiting.report(obstacle)
         if obstacle.place <= 2:  # Load now what would delay our start.
             import subprocess  # noqa: F401
 

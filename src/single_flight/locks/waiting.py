@@ -2,13 +2,11 @@
 
 import time
 
-from single_flight.console import Console
+from single_flight.console import REPEAT, Console
 from single_flight.errors import NoTurn
 from single_flight.locks.queue import Obstacle
 from single_flight.locks.tickets import ADMITTING, Ticket
 from single_flight.units import show_duration
-
-REPEAT = 20.0  # Some agents kill a command that has been silent for half a minute.
 
 
 class Waiting:

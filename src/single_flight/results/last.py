@@ -1,7 +1,5 @@
 """Each task's last flight in a worktree, kept in order to say why the next call must run."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import sys
@@ -10,16 +8,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from single_flight import state
 from single_flight.flights.flight import MANIFEST
+from single_flight.keys.key import Key
 from single_flight.keys.manifest import differences, manifest_of, read_manifest, summary
-from single_flight.model import Function
+from single_flight.model import Call, Function
+from single_flight.site import Site
 from single_flight.system import files
 from single_flight.system.startup import started_with
 
 if TYPE_CHECKING:
     from single_flight.flights.keeper import Landing
-    from single_flight.keys.key import Key
-    from single_flight.model import Call
-    from single_flight.site import Site
 
 _REMEMBERED = 5
 
@@ -80,7 +77,9 @@ def read_outlines(site: Site) -> dict[str, Outline]:
     return {outline.task: outline for outline in sorted(found, key=lambda each: each.started)}
 
 
-def remember(call: Call, key: Key, landing: Landing, stored: bool, varied: list[list[str]]) -> None:
+def remember(
+    call: Call, key: Key, landing: "Landing", stored: bool, varied: list[list[str]]
+) -> None:
     folder = os.path.dirname(os.path.dirname(landing.flight.path))
     outcome = landing.outcome
     last = Last(
@@ -94,6 +93,7 @@ def remember(call: Call, key: Key, landing: Landing, stored: bool, varied: list[
         flight=landing.flight.id,
         varied=varied,
     )
+    state.remove(last.manifest)  # ext4 writes a file out at once if it replaces another.
     with contextlib.suppress(OSError):
         files.replace(landing.flight.file(MANIFEST), last.manifest)
         state.save(f"{folder}/last", last._asdict())

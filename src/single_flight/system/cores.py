@@ -19,7 +19,7 @@ class Spread:
     """
 
     def __init__(self, work: Callable[[slice], bytes], size: int, least: int) -> None:
-        step = max(-(-size // _SHARES), least // 4, 1)
+        step = max(-(-size // _SHARES), least // 10, 1)
         self._shares = [slice(start, start + step) for start in range(0, size, step)]
         self._work = work
         self._children: dict[int, int] = {}  # The pipe from each, by pid.

@@ -15,7 +15,7 @@ _fields = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns", "st_ino", "st_mode
 
 if sys.platform == "win32":
     from single_flight.system.windows.files import *  # noqa: F403
-    from single_flight.system.windows.files import open_file, status
+    from single_flight.system.windows.files import HOST, open_file, status
 else:
     import fcntl
 
@@ -67,6 +67,15 @@ def open_lock(path: str) -> int:
         if not os.path.exists(path):
             raise error
         return open_file(path)  # A sandbox may lock a file that it cannot write.
+
+
+def view() -> list[object]:
+    """What is equal for processes to whom a path means the same file. Sandboxes mount their own."""
+    mounts = "/proc/self/ns/mnt" if sys.platform == "linux" else os.sep
+    try:
+        return [HOST, os.stat(mounts).st_ino, os.stat(os.sep).st_ino]
+    except OSError:
+        return [os.urandom(8).hex()]
 
 
 def changed_at(path: str) -> int:

@@ -1,0 +1,69 @@
+"""Lets one scan of a long list serve every caller who had asked for it before it began.
+
+Such a scan covers their edits as well as their own would. No clock decides that: each waiter leaves
+a random ticket, and the scanner collects the tickets before its first `stat`.
+"""
+
+import contextlib
+import os
+import time
+from collections.abc import Callable, Iterator
+
+from single_flight import state
+from single_flight.latch import Latch
+from single_flight.site import Site
+from single_flight.system import files
+
+Scan = contextlib.AbstractContextManager[Callable[[], bytes]]
+
+_PATIENCE = 3.0  # The scanner may be suspended.
+
+
+@contextlib.contextmanager
+def shared(
+    site: Site, root: str, paths: bytes, name: object, own: Scan
+) -> Iterator[Callable[[], bytes]]:
+    """Another caller's scan, or else our `own`. A list keeps its `name` as its paths change."""
+    view = state.digest(files.view())
+    subject = state.digest([view, root, state.digest(paths)])
+    place = f"{site.local}/scans/{state.digest(name)}-{view[0]}"  # Each sandbox is a new view.
+    with contextlib.closing(site.latch(f"{place}.lock")) as latch:
+        try:
+            if found := _wait(latch, place, subject):
+                yield lambda: found
+                return
+            tickets = state.read(f"{place}.tickets").decode(errors="replace").split()
+            state.remove(f"{place}.tickets")
+            with own as finish:
+
+                def finish_for_all() -> bytes:
+                    signatures = finish()
+                    # A file that seems to be missing may only be hidden from us.
+                    if tickets and bytes(files.SIGNATURE) not in signatures:
+                        state.save(place, {"subject": subject, "tickets": tickets}, [signatures])
+                    latch.release()
+                    return signatures
+
+                yield finish_for_all
+        finally:
+            latch.release()
+
+
+def _wait(latch: Latch, place: str, subject: str) -> bytes | None:
+    """A scan that served us. Otherwise it is our turn to scan, or we have waited long enough."""
+    with contextlib.suppress(OSError):
+        if latch.take():
+            return None
+        ticket, deadline = os.urandom(16).hex(), time.monotonic() + _PATIENCE
+        with open(state.create(f"{place}.tickets", os.O_APPEND), "w") as file:
+            file.write(f"{ticket}\n")
+        while time.monotonic() < deadline:
+            latch.wait(0.5)
+            taken = latch.take()
+            record, blobs = state.unpack(state.read(place)) or ({}, [])
+            if record.get("subject") == subject and ticket in record["tickets"]:
+                latch.release()
+                return blobs[0]
+            if taken:
+                break
+    return None
