@@ -30,12 +30,16 @@ class Makefiles:
         needs: dict[str, list[str]] = {}
         for name, prerequisites in re.findall(_NEEDS, self._database):
             needs.setdefault(name, []).extend(prerequisites.split())
-        asked = _reached(goals, needs)
+        asked = _reached(goals, needs) - {target}
         # make 3.81 leaves these lines out of its database.
         for names, variable in re.findall(_SETS, self._text + self._database):
-            for name in re.findall(r"[^\s,()]+", names):
-                if name in asked and target in _reached(needs.get(name, []), needs):
-                    return name, variable
+            for pattern in re.findall(r"[^\s,()]+", names):
+                if _matches(pattern, target):  # The inner make sets it too.
+                    continue
+                named = sorted(asked) if "%" in pattern else {pattern} & asked
+                parents = [name for name in named if _matches(pattern, name)]
+                if target in _reached(parents, needs):
+                    return next(p for p in parents if target in _reached([p], needs)), variable
         return None
 
     @functools.cached_property
@@ -49,9 +53,19 @@ class Makefiles:
 
 
 def _reached(names: list[str], needs: dict[str, list[str]]) -> set[str]:
+    patterns = [name for name in needs if "%" in name]
     found, pending = set(names), list(names)
     while pending:
-        new = set(needs.get(pending.pop(), ())) - found
+        name = pending.pop()
+        rules = [name, *(pattern for pattern in patterns if _matches(pattern, name))]
+        new = {each for rule in rules for each in needs.get(rule, ()) if "%" not in each} - found
         found |= new
         pending += new
     return found
+
+
+def _matches(pattern: str, name: str) -> bool:
+    start, stem, end = pattern.partition("%")
+    return (
+        name.startswith(start) and name[len(start) + 1 :].endswith(end) if stem else name == start
+    )

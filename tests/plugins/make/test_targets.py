@@ -165,6 +165,20 @@ def test_a_pattern_is_refused(project, make):
     assert "Makefile:3: *** single_flight: %.o is a pattern" in make().err
 
 
+@pytest.mark.parametrize("rule", ["release-eu", "release-%"])
+def test_a_pattern_specific_variable_is_refused_only_if_it_would_be_lost(project, make, rule):
+    body = f"""
+        release-%: MODE = release
+        %ck: OWN = yes
+        {rule}: check ; @:
+        pack: check
+        $(call single_flight,check,--reuse): ; @echo $(MODE) $(OWN)
+        """
+    makefile(project, body)
+    assert make("-s", "pack").out == "yes\n"
+    assert "check: release-eu sets MODE for it" in make("release-eu").err
+
+
 @pytest.mark.parametrize("release", ["release", "$(call single_flight,release)"])
 def test_a_variable_that_could_not_be_inherited_is_refused(project, make, release):
     body = f"""
