@@ -103,6 +103,14 @@ def test_the_task_has_the_windows_size_and_hears_of_a_new_one(project, terminal,
     terminal.shows("90x30")
 
 
+def test_a_commands_answer_is_not_stored_where_the_system_gives_no_sign_of_it(project, terminal):
+    call = script(project, "command", "print('hello', input('name? ').upper())", reuse=True)
+    deaf = "from single_flight.system.spawn import InputWatch as W; W.arrived = lambda _: False"
+    main = f"{deaf}; from single_flight.cli import main; main()"
+    terminal.call([sys.executable, "-c", main, *call[1:]]).shows(r"name\?").type("ada")
+    terminal.shows("hello ADA").shows("not stored: it was given input")
+
+
 def test_a_prompt_works_and_its_answer_is_not_stored(project, terminal, interface):
     call = script(project, interface, "print('hello', input('name? ').upper())", reuse=True)
     terminal.call(call).shows(r"name\?").type("ada").shows("hello ADA")

@@ -20,6 +20,7 @@ SEAT = "seat"  # A latch for each caller. One that is left behind tells of a kil
 LEADER = "leader"  # The name of the leader's seat.
 ENDED = "ended"  # The work is over, so a call that arrives now is not answered by it.
 CANCEL = "cancel"
+TYPED = "typed"  # The leader has passed on a key. macOS gives the keeper no other sign of that.
 UP = "up"  # Its server answers.
 
 _FAR = 1 << 20  # A caller who gives up this far behind is not shown the rest.

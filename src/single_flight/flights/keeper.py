@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from single_flight import registry
 from single_flight.console import STDERR, STDOUT
 from single_flight.flights import log
-from single_flight.flights.flight import CANCEL, ENDED, UP, Flight, sweep
+from single_flight.flights.flight import CANCEL, ENDED, TYPED, UP, Flight, sweep
 from single_flight.flights.jobs import Job
 from single_flight.flights.meter import Meter
 from single_flight.flights.servers import answers
@@ -206,7 +206,7 @@ class Keeper:
             self._meter.stop_all()
 
     def _look_for_input(self) -> None:
-        if not self._given_input and self._input.arrived():
+        if not self._given_input and (self._input.arrived() or self._flight.has(TYPED)):
             self._given_input = True
             self._writer.tell_leader(log.INPUT)
 

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 
+from single_flight.flights.flight import TYPED
 from single_flight.flights.follow import DAMAGED, KEEPER_DIED
 from single_flight.flights.jobs import CommandJob, FunctionJob, send_outcome
 from single_flight.flights.keeper import Landing, outcome_if_lost, outcome_if_overdue
@@ -29,7 +30,8 @@ def lead_command(launch: Launch, command: Command, land: Land) -> Outcome:
     with contextlib.ExitStack() as keyboard, leaving_properly(launch.seat, launch.follow):
         launch.start(job, land)
         if interactive:
-            keyboard.enter_context(streams.relay_keys(launch.channels[0].source))
+            source = launch.channels[0].source
+            keyboard.enter_context(streams.relay_keys(source, lambda: launch.flight.mark(TYPED)))
         return launch.follow()
 
 

@@ -6,7 +6,7 @@ import select
 import signal
 import termios
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from single_flight.system.stdin import in_foreground
@@ -43,7 +43,7 @@ class _Modes:
 
 
 @contextlib.contextmanager
-def relay_keys(terminal: int) -> Iterator[None]:
+def relay_keys(terminal: int, typed: Callable[[], object]) -> Iterator[None]:
     """Copy standard input to the task's terminal while the leader is in the foreground."""
     modes = _Modes()
     stop, stopper = os.pipe()
@@ -58,6 +58,7 @@ def relay_keys(terminal: int) -> Iterator[None]:
                 if ready and in_foreground():
                     if not (keys := os.read(0, 1024)):
                         return
+                    typed()
                     if stop not in select.select([stop], [terminal], [])[0]:
                         os.write(terminal, keys)
 

@@ -7,7 +7,7 @@ import select
 import selectors
 import sys
 import termios
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 _CHUNK = 1 << 20
 
@@ -40,10 +40,12 @@ def match_size(terminal: int, like: int) -> bool:
     return False
 
 
-def relay_keys(terminal: int) -> contextlib.AbstractContextManager[None]:
+def relay_keys(
+    terminal: int, typed: Callable[[], object]
+) -> contextlib.AbstractContextManager[None]:
     from single_flight.system.posix import keyboard
 
-    return keyboard.relay_keys(terminal)
+    return keyboard.relay_keys(terminal, typed)
 
 
 def redirectable() -> contextlib.AbstractContextManager[None]:

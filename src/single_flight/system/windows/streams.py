@@ -6,7 +6,7 @@ import msvcrt
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from single_flight.system.windows.win32 import console_mode, handle_of, unread
 
@@ -29,7 +29,9 @@ def match_size(terminal: int, like: int) -> bool:
     return False
 
 
-def relay_keys(terminal: int) -> contextlib.AbstractContextManager[None]:
+def relay_keys(
+    terminal: int, typed: Callable[[], object]
+) -> contextlib.AbstractContextManager[None]:
     return contextlib.nullcontext()
 
 
