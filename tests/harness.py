@@ -142,6 +142,10 @@ class Project:
         file.write_text(textwrap.dedent(text), encoding="utf-8")
         return file
 
+    def pad(self):
+        """Add files until their paths are long enough, together, to be guessed and shared."""
+        return [self.write(f"src/{n // 50}/{'long-' * 15}{n}.txt", str(n)) for n in range(600)]
+
     def git(self, *words, cwd=None):
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
         argv = ["git", *identity, "-c", "protocol.file.allow=always", *words]

@@ -18,30 +18,38 @@ SHORT = "mypy --cache-dir=/dev/null --follow-imports=skip src/django/utils >/dev
 
 
 def check(make):
-    """Seventeen callers of one real check."""
+    """Seventeen callers of one real check, beside one that runs it plainly."""
     with make("django") as arena:
-        for tool in PEERS:
+        for tool in (US, *PEERS):
             arena.time(tool)
         arena.stop_daemons()
         for status, verdict in enumerate(("passing", "failing")):
             arena.set_job(f"{LONG} >/dev/null\nexit {status}")
-            # The others repeat the work whatever the verdict, so they run once, for minutes each.
-            tools = (US, *PEERS) if status else (US, "wireit")
-            for tool, callers in [("no wrapper", 1), *((tool, CALLERS) for tool in tools)]:
-                arena.edit()
-                count = arena.executions
-                cost = herd(arena.calls[tool], callers, arena.root, arena.env)
-                arena.stop_daemons()
-                yield (
-                    f"{verdict}, {callers} x {tool}",
-                    {
-                        "executions": arena.executions - count,
-                        "wrong verdicts": sum(bool(s) != bool(status) for s in cost.statuses),
-                        "wall s": round(cost.wall, 1),
-                        "CPU s": round(cost.cpu, 1),
-                        "memory MB": round(cost.memory / 1e6),
-                    },
-                )
+            # A check's own time varies by more than these two differ, so they take turns.
+            runs = [("no wrapper", 1), (US, CALLERS)] * 5
+            runs += [(tool, CALLERS) for tool in PEERS]
+            runs += [("flock", CALLERS), ("no wrapper", CALLERS)] * status  # Neither sees verdicts.
+            rows = {}
+            for tool, callers in runs:
+                rows.setdefault((tool, callers), []).append(_herd(arena, tool, callers, status))
+            for (tool, callers), each in rows.items():
+                row = {name: statistics.median(run[name] for run in each) for name in each[0]}
+                worst = {name: max(run[name] for run in each) for name in list(row)[:2]}
+                yield f"{verdict}, {callers} x {tool}", row | worst
+
+
+def _herd(arena, tool, callers, status):
+    arena.edit()
+    count = arena.executions
+    cost = herd(arena.calls[tool], callers, arena.root, arena.env)
+    arena.stop_daemons()
+    return {
+        "executions": arena.executions - count,
+        "wrong verdicts": sum(bool(each) != bool(status) for each in cost.statuses),
+        "wall s": round(cost.wall, 1),
+        "CPU s": round(cost.cpu, 1),
+        "memory MB": round(cost.memory / 1e6),
+    }
 
 
 def loop(make):

@@ -29,7 +29,7 @@ def _medians(arena, tools, rounds, executions, before=None):
 
 
 def reuse(make):
-    for tree, rounds in ((2_300, 21), (23_000, 7), (100_000, 3)):
+    for tree, rounds in ((2_300, 21), (23_000, 7), (100_000, 5)):
         with make(tree) as arena:
             yield f"reuse, {tree:,} files", _medians(arena, (US, *PEERS), rounds, 0)
     with make("django") as arena:
@@ -44,7 +44,7 @@ def miss(make):
     tools = (US, *PEERS)
     with make(23_000) as arena:
         edit = lambda tool: arena.edit()  # noqa: E731
-        yield "miss after one edit, 23,000 files", _medians(arena, tools, 7, 1, edit)
+        yield "miss after one edit, 23,000 files", _medians(arena, tools, 11, 1, edit)
 
         def add(tool):
             arena.edit(arena.edit())
@@ -55,7 +55,10 @@ def miss(make):
             arena.forget(tool)
             arena.edit()
 
-        yield "first call, 23,000 files", _medians(arena, tools, 3, 1, forget)
+        yield "first call, 23,000 files", _medians(arena, tools, 5, 1, forget)
+    with make("django") as arena:
+        edit = lambda tool: arena.edit()  # noqa: E731
+        yield "miss after one edit, Django", _medians(arena, tools, 5, 1, edit)
 
 
 def restore(make):

@@ -6,7 +6,9 @@ import tempfile
 from pathlib import Path
 
 import crowds
+import growth
 import latency
+import waiting
 from arena import Arena
 from tools import REPOSITORY, install
 
@@ -14,7 +16,7 @@ WORKS = {
     work.__name__: work
     for work in (
         *(latency.reuse, latency.miss, latency.restore, latency.hosts),
-        *(crowds.follow, crowds.loop, crowds.check),
+        *(growth.growth, waiting.queue, crowds.follow, crowds.loop, crowds.check),
     )
 }
 TOOLS = REPOSITORY / ".benchmark_cache"

@@ -19,10 +19,10 @@ ROUNDS = 7
 LIMIT = 1.0
 
 
-def events(herd):
+def events(calls, herd):
     """A month of twelve tasks in seventeen worktrees, with one flight for each `herd` calls."""
     chance, first = random.Random(0), time.time() - 30 * 86400
-    for number in range(CALLS // herd):
+    for number in range(calls // herd):
         start, seconds = first + number * herd * 25, chance.uniform(1, 60)
         task = chance.randrange(12)
         worktree = f"/home/someone/projects/shop/.worktrees/agent-{chance.randrange(17)}"
@@ -41,7 +41,7 @@ def events(herd):
 def measure(folder, herd):
     os.environ["SINGLE_FLIGHT_HOME"] = f"{folder}/cache"
     path = history.history_files(open_site(folder))[0]
-    state.write(path, map(history.line_of, events(herd)))
+    state.write(path, map(history.line_of, events(CALLS, herd)))
     assert os.path.getsize(path) < history.LONGEST
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
     for flags in ([], ["--json"]):

@@ -1,4 +1,4 @@
-"""Measures waiting and handing over a lock: `python tests/benchmarks/waiting.py`."""
+"""What waiting costs, and how soon the next holder of a lock starts."""
 
 import contextlib
 import statistics
@@ -41,23 +41,22 @@ def measure(project, kind, count):
     used = [(cpu(caller) - was) / WATCHED for caller, was in zip(callers, before, strict=True)]
     project.release("holder")
     all_pass(callers)
-    text = f"{kind:8}{count:4} waiters: the busiest uses {max(used):.2%} of a core"
-    text += f", all {sum(used):.1%}; the last took {before[-1] * 1000:.0f} ms of CPU to arrive"
+    gaps = []
     if kind != "memory":
         stamps = [float(caller.out) * 1000 for caller in callers]
         gaps = [start - end for end, start in zip(stamps[::2], stamps[1::2], strict=True)]
-        text += f"; handover at best {min(gaps):.1f} ms, median {statistics.median(gaps):.1f} ms"
-    print(text, flush=True)
+    return {
+        "busiest waiter, % of a core": round(max(used) * 100, 2),
+        "median handover ms": round(statistics.median(gaps), 1) if gaps else "",
+        "longest": round(max(gaps), 1) if gaps else "",
+    }
 
 
-def main():
+def queue(_):
     for kind, count in [*((kind, 20) for kind in CALLS), ("command", 200)]:
         with (
             tempfile.TemporaryDirectory() as folder,
             contextlib.closing(Project(Path(folder).resolve())) as project,
         ):
-            measure(project, kind, count)
-
-
-if __name__ == "__main__":
-    main()
+            label = "for memory" if kind == "memory" else f"a {kind} next"
+            yield f"{count} waiters, {label}", measure(project, kind, count)

@@ -52,6 +52,7 @@ class Run:
             (command, 3),
             (sandboxed(project, command), 3),
         ]
+        project.pad()
         self.edit()
         project.commit()
 

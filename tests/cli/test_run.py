@@ -129,9 +129,17 @@ def test_ctrl_c_ends_a_shell_loop(project, through_node):
 
 def test_closed_streams_are_no_obstacle(project):
     call = project.task("command", reuse=True)
-    closed = project.run(["sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh", *call], stdin=subprocess.PIPE)
-    assert closed.status == 0
-    assert project.run(call).out == "read one\ndone\n"
+    project.pad()  # The scan then begins, and opens files, before anything else.
+    project.run(call), project.run(call)
+    project.write("input.txt", "two")
+    project.hold()
+    argv = ["sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh", *call]
+    closed = project.start(argv, stdin=subprocess.PIPE)
+    project.started(2)
+    follower = project.start(call).says("single-flight: ")
+    project.release()
+    assert (closed.finish().status, follower.finish().how) == (0, "joined")
+    assert project.run(call).out == "read two\ndone\n"
 
 
 @pytest.mark.parametrize(

@@ -83,6 +83,14 @@ def test_a_scan_that_began_before_a_call_does_not_serve_it(project, call):
     assert (second.finish().out, third.finish().out) == ("read one\ndone\n", "read edited\ndone\n")
 
 
+def test_a_suspended_scanner_holds_nobody_up_for_long(project, call):
+    project.hold("scanned")
+    scanner = project.start(call)
+    until(lambda: noted(project, "scanned"))
+    assert project.run(project.task("command", reuse=True)).how == "reused"
+    assert scanner.process.poll() is None
+
+
 def test_one_caller_walks_a_changed_tree(project, call):
     project.git("config", "some.setting", "1")
     project.hold("walked")

@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from single_flight import state
+
 
 def install(prefix, name, version, kind="site"):
     """Leave what an installer leaves, and return the package's metadata folder."""
@@ -94,6 +96,29 @@ def test_a_changed_program_is_a_miss(keys, project):
     tool = program(project.folder / "tool")
     said = keys.after(lambda: program(tool, "#!/bin/sh\nfalse"), argv=["sh", "-c", "true; ../tool"])
     assert said == "program tool changed"
+
+
+def test_a_program_that_one_caller_cannot_read_still_counts_for_others(keys, project, monkeypatch):
+    tool, read = program(project.root / "bin/tool"), state.read
+    how = {"env": {"PATH": str(tool.parent)}, "exclude": ["bin"]}
+
+    def after_a_blind_caller():
+        with monkeypatch.context() as sandbox:
+            sandbox.setattr(state, "read", lambda path: b"" if path == str(tool) else read(path))
+            keys.read(**how)
+        return keys.read(**how)
+
+    before = after_a_blind_caller()
+    program(tool, "#!/bin/sh\nfalse")
+    assert keys.between(before, after_a_blind_caller()) == "PATH differs"
+
+
+def test_a_program_that_comes_to_a_remembered_path_is_a_miss(keys, project):
+    folder = program(project.folder / "bin/tool").parent
+    env = {"PATH": str(folder)}
+    assert keys.after(lambda: None, env=env) == ""
+    assert keys.after(lambda: program(folder / "other"), env=env) == "PATH differs"
+    assert keys.after(lambda: (folder / "other").chmod(0o600), env=env) == "PATH differs"
 
 
 def test_an_ignored_program_on_path_counts(keys, project):

@@ -48,7 +48,6 @@ class Landing(NamedTuple):
     log: int  # A descriptor to read the log from.
     size: int
     checksum: str
-    tail: bytes  # The last of the output.
     built: "Built | None" = None
 
 
@@ -108,9 +107,7 @@ class Keeper:
             outcome = outcome._replace(unstored="the disk is full")
         size, checksum = writer.size, writer.checksum
         try:
-            outcome = land(
-                Landing(self._flight, outcome, terminals, log_reader, size, checksum, self._tail)
-            )
+            outcome = land(Landing(self._flight, outcome, terminals, log_reader, size, checksum))
         except Exception as error:  # A result that cannot be kept is still the callers' result.
             outcome = outcome._replace(unstored=f"{type(error).__name__}: {error}")
         end = writer.end(outcome)

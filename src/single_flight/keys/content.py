@@ -42,14 +42,16 @@ class Reading(Spread):
         super().__init__(work, len(paths), 200)
 
     def finish(self) -> tuple[bytes, bytes]:
-        parts = self.parts()  # A third of each is signatures.
-        signatures = b"".join([part[: len(part) // 3] for part in parts])
-        return signatures, b"".join([part[len(part) // 3 :] for part in parts])
+        both = files.SIGNATURE + SIZE
+        cuts = [(part, len(part) // both * files.SIGNATURE) for part in self.parts()]
+        return b"".join([part[:at] for part, at in cuts]), b"".join(
+            [part[at:] for part, at in cuts]
+        )
 
 
 def _read(path: str | bytes, settle: Callable[[int], None], sure: bool) -> tuple[int, bytes]:
     try:
-        fd = files.open_file(path, os.O_RDONLY if sure else _NO_LINK)
+        fd = files.open_file(path, os.O_RDONLY | (0 if sure else _NO_LINK))
         try:
             status = files.status_of(fd)
             settle(status.st_ctime_ns)

@@ -2,7 +2,7 @@
 
 import contextlib
 from array import array
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
 
 from single_flight.keys import rows, scan
 from single_flight.keys.clock import Clock
@@ -33,54 +33,61 @@ class Tree:
         """
         old = self._index.load() if self.snapshot is NOTHING else self.snapshot
         scanned = old.listing.files
-        with (
-            scan.started(self._root, scanned, self._site, self._index.file, "files") as finish_scan,
-            contextlib.ExitStack() as undo,
-        ):
-            listing, ahead = self._current(old), None
+        with self._scan(scanned, "files") as finish_scan, contextlib.ExitStack() as undo:
+            listing = self._current(old)
             if not listing or (read and not old.complete):
                 undo.enter_context(self._index.alone(30 if read and not old.complete else 1))
                 old = self._index.load()
-                if not (listing := self._current(old)):
-                    listing, ahead = self._walk(read and old is NOTHING, undo)
-                elif old.complete or not read:  # Another caller has done the work.
+                listing = self._current(old)
+                if listing and (old.complete or not read):  # Another caller has done the work.
                     undo.close()
-            yield listing
-            signatures = finish_scan()
-            if ahead:
-                scanned, (signatures, digests) = rows.join(ahead.paths), ahead.finish()
-                old = Snapshot(listing._replace(files=scanned), signatures, digests, False)
-            if read and old is NOTHING:  # Reading each file will give its signature.
-                signatures = bytes(listing.files.count(0) * SIGNATURE)
-            elif scanned != listing.files:
-                signatures = self._scan_the_rest(scanned, signatures, listing.files)
-            self.snapshot = self._updated(old, listing, signatures, read)
-            if self.snapshot is not old:
-                self._index.save(self.snapshot)
+            if read and old is NOTHING:
+                new = yield from self._first_reading(undo)
+            else:
+                yield (listing := listing or self._walk())
+                signatures = self._signatures(listing, scanned, finish_scan())
+                new = self._updated(old, listing, signatures, read)
+            if new is not old:
+                self._index.save(new)
+            self.snapshot = new
 
-    def _current(self, old: Snapshot) -> Listing | None:
-        folders = scan.signatures(self._root, old.listing.folders, self._site, self._index.file)
-        return revalidate(old.listing, array("q", folders), self._root, self._clock)
-
-    def _walk(self, read_ahead: bool, undo: contextlib.ExitStack) -> tuple[Listing, Reading | None]:
-        from single_flight.keys.walk import walk
-
-        ahead = None
+    def _first_reading(self, undo: contextlib.ExitStack) -> Generator[Listing, None, Snapshot]:
+        """Other cores read what git tracks during the walk, and reading gives signatures too."""
+        begun: list[Reading] = []
 
         def foresee(paths: list[bytes]) -> None:
-            nonlocal ahead
-            ahead = Reading(self._root, paths, self._clock.settle, sure=False)
-            undo.callback(ahead.close)
+            begun.append(Reading(self._root, paths, self._clock.settle, sure=False))
+            undo.callback(begun[0].close)
 
-        return walk(
-            self._root, self._selection, self._clock, foresee if read_ahead else None
-        ), ahead
+        yield (listing := self._walk(foresee))
+        known = NOTHING
+        for reading in begun:
+            known = Snapshot(listing._replace(files=rows.join(reading.paths)), *reading.finish())
+        signatures = rows.moved(known.signatures, SIGNATURE, known.listing.files, listing.files)
+        return self._updated(known, listing, bytes(signatures), read=True)
 
-    def _scan_the_rest(self, scanned: bytes, signatures: bytes, paths: bytes) -> bytes:
-        row = rows.moved(signatures, SIGNATURE, scanned, paths)
+    def _scan(self, paths: bytes, kind: str) -> scan.Scan:
+        """Later readings are made with the task's locks held, so they wait for nobody's scan."""
+        share = (self._site, kind) if self.snapshot is NOTHING else None
+        return scan.started(self._root, paths, self._index.file, share)
+
+    def _current(self, old: Snapshot) -> Listing | None:
+        with self._scan(old.listing.folders, "folders") as finish:
+            return revalidate(old.listing, array("q", finish()), self._root, self._clock)
+
+    def _walk(self, foresee: Callable[[list[bytes]], None] | None = None) -> Listing:
+        from single_flight.keys.walk import walk
+
+        return walk(self._root, self._selection, self._clock, foresee)
+
+    def _signatures(self, listing: Listing, scanned: bytes, found: bytes) -> bytes:
+        """Those of the listed files, given what was found for the files that were scanned."""
+        if scanned == listing.files:
+            return found
+        row = rows.moved(found, SIGNATURE, scanned, listing.files)
         places = rows.blanks(row, SIGNATURE)
-        found = scan.signatures(self._root, rows.join(rows.pick(paths, places)))
-        rows.fill(row, SIGNATURE, places, found)
+        rest = scan.signatures(self._root, rows.join(rows.pick(listing.files, places)))
+        rows.fill(row, SIGNATURE, places, rest)
         return bytes(row)
 
     def _updated(self, old: Snapshot, listing: Listing, signatures: bytes, read: bool) -> Snapshot:

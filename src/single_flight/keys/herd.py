@@ -14,22 +14,29 @@ from single_flight.latch import Latch
 from single_flight.site import Site
 from single_flight.system import files
 
-Scan = contextlib.AbstractContextManager[Callable[[], bytes]]
-
-_PATIENCE = 3.0  # The scanner may be suspended.
+_PATIENCE = 0.5  # The scanner may be suspended. Each megabyte of paths adds twice this.
 
 
 @contextlib.contextmanager
 def shared(
-    site: Site, root: str, paths: bytes, name: object, own: Scan
+    site: Site,
+    root: str,
+    paths: bytes,
+    name: object,
+    own: contextlib.AbstractContextManager[Callable[[], bytes]],
 ) -> Iterator[Callable[[], bytes]]:
     """Another caller's scan, or else our `own`. A list keeps its `name` as its paths change."""
+    # Other providers serve several machines, whose views of the files lag behind each other's.
+    if not site.local or site.config.locks != "kernel":
+        with own as finish:
+            yield finish
+        return
     view = state.digest(files.view())
     subject = state.digest([view, root, state.digest(paths)])
     place = f"{site.local}/scans/{state.digest(name)}-{view[0]}"  # Each sandbox is a new view.
     with contextlib.closing(site.latch(f"{place}.lock")) as latch:
         try:
-            if found := _wait(latch, place, subject):
+            if found := _wait(latch, place, subject, _PATIENCE * (1 + len(paths) / 5e5)):
                 yield lambda: found
                 return
             tickets = state.read(f"{place}.tickets").decode(errors="replace").split()
@@ -49,16 +56,16 @@ def shared(
             latch.release()
 
 
-def _wait(latch: Latch, place: str, subject: str) -> bytes | None:
+def _wait(latch: Latch, place: str, subject: str, patience: float) -> bytes | None:
     """A scan that served us. Otherwise it is our turn to scan, or we have waited long enough."""
     with contextlib.suppress(OSError):
         if latch.take():
             return None
-        ticket, deadline = os.urandom(16).hex(), time.monotonic() + _PATIENCE
+        ticket, deadline = os.urandom(16).hex(), time.monotonic() + patience
         with open(state.create(f"{place}.tickets", os.O_APPEND), "w") as file:
             file.write(f"{ticket}\n")
         while time.monotonic() < deadline:
-            latch.wait(0.5)
+            latch.wait(0.1)
             taken = latch.take()
             record, blobs = state.unpack(state.read(place)) or ({}, [])
             if record.get("subject") == subject and ticket in record["tickets"]:

@@ -20,10 +20,10 @@ class Snapshot(NamedTuple):
     listing: Listing
     signatures: bytes
     digests: bytes  # Blank for each file that nobody has had to read yet.
-    complete: bool
+    complete: bool = False
 
 
-NOTHING = Snapshot(Listing(b"", {}, _NEVER_HOLDS, b"", array("q"), b""), b"", b"", False)
+NOTHING = Snapshot(Listing(b"", {}, _NEVER_HOLDS, b"", array("q"), b""), b"", b"")
 
 
 class Index:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from single_flight import state
 from single_flight.keys.memo import Memo
 from single_flight.keys.programs import Programs
-from single_flight.model import Call
+from single_flight.site import Site
 from single_flight.system import files
 from single_flight.worktree import within
 
@@ -18,8 +18,9 @@ Entries = dict[str, os.DirEntry[str]]
 
 
 class PathReader:
-    def __init__(self, call: Call, programs: Programs, memo: Memo) -> None:
-        self._call = call
+    def __init__(self, site: Site, programs: Programs, temporary: list[str], memo: Memo) -> None:
+        self._site = site
+        self._temporary = temporary
         self._programs = programs
         self._memo = memo
 
@@ -40,7 +41,7 @@ class PathReader:
         return "#" + state.digest(sorted(parts))
 
     def _describe(self, folder: str, entries: Entries, names: list[str]) -> Sequence[object]:
-        site, programs = self._call.site, self._programs
+        site, programs = self._site, self._programs
         if files.LISTS_INODES and len(entries) > _PACKAGED and not within(folder, site.root):
             inodes = sum(entries[name].inode() for name in names)
             return names and [folder, "/".join(names), inodes]
@@ -52,7 +53,7 @@ class PathReader:
                 return [site.relative(folder), *found]  # Packages say what these are.
             identities = [programs.cheap_identity(entries[name].path) for name in found]
             return [site.relative(folder), *found, *identities]
-        if len(entries) <= _SHIMS and self._is_temporary(folder):
+        if len(entries) <= _SHIMS and folder in self._temporary:
             return [[name, programs.identity(entries[name].path)] for name in found]
         return [folder, *([name, s.st_size, s.st_mtime_ns] for name, s in found.items())]
 
@@ -62,14 +63,8 @@ class PathReader:
         for name in names:
             self._memo.watch(entries[name].path)
             try:
-                status = entries[name].stat()
+                status = os.stat(entries[name].path)
             except OSError:
                 continue
             if stat.S_ISREG(status.st_mode) and status.st_mode & 0o111:
                 yield name, status
-
-    def _is_temporary(self, folder: str) -> bool:
-        env = self._call.env
-        temporary = env.get("TMPDIR") or env.get("TEMP")
-        in_tmpdir = bool(temporary) and within(folder, os.path.realpath(temporary or ""))
-        return in_tmpdir or "tmp" in folder.split(os.sep)

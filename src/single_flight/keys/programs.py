@@ -27,13 +27,18 @@ class Programs:
     def digest(self) -> str:
         """The digest of all that `PATH` reaches."""
 
+        env = self._call.env
+        tmpdir = os.path.realpath(env.get("TMPDIR") or env.get("TEMP") or "/tmp")
+        temporary = [f for f in self.folders if within(f, tmpdir) or "tmp" in f.split(os.sep)]
+
         def read(memo: Memo) -> str:
             from single_flight.keys.path import PathReader
 
-            return PathReader(self._call, self, memo).digest()
+            return PathReader(self._site, self, temporary, memo).digest()
 
         # Some launchers make a new folder for each call, so only sixteen paths are remembered.
-        return memoize(self._site, ["PATH", state.digest(self.folders)[0]], read, self.folders)
+        given = [*self.folders, "", *temporary]
+        return memoize(self._site, ["PATH", state.digest(given)[0]], read, given)
 
     def resolve(self, name: str) -> str | None:
         folders = [self._call.folder] if os.path.dirname(name) else self.folders
@@ -86,8 +91,8 @@ class Programs:
             status = os.stat(path)
         except OSError:
             return ""
-        if status.st_size <= _SMALL:
-            return state.digest(os.fsencode(self._site.relative(os.fsdecode(state.read(path)))))
+        if status.st_size <= _SMALL and len(data := state.read(path)) == status.st_size:
+            return state.digest(os.fsencode(self._site.relative(os.fsdecode(data))))
         return state.digest(
             [os.path.realpath(path), status.st_size, status.st_mtime_ns, status.st_ino]
         )

@@ -14,6 +14,7 @@ import xxhash
 
 from single_flight.system import files
 from single_flight.system.cores import Spread
+from single_flight.system.stdin import open_standard_streams
 from single_flight.worktree import find_root, local_folder, within
 
 TYPE_CHECKING = False
@@ -28,25 +29,28 @@ _GUESSES = 256
 _FOOT = 8
 
 
+Scan = contextlib.AbstractContextManager[Callable[[], bytes]]
+
+
 def started(
-    root: str, paths: bytes, site: "Site | None" = None, kept_in: str = "", kind: str = ""
-) -> contextlib.AbstractContextManager[Callable[[], bytes]]:
+    root: str, paths: bytes, kept_in: str = "", share: "tuple[Site, str] | None" = None
+) -> Scan:
     """Other cores begin on the paths, each ended by a zero byte. Gives what finishes the job.
 
-    A list that is kept in a file of a site's state can be guessed, and shared with other callers.
+    A list that is kept in a file of our state can be guessed. To `share` it with other callers,
+    give the site, and a word that tells the list from others in that file.
     """
     if guessed := _guess and _guess.answer(root, paths, kept_in):
         return contextlib.nullcontext(guessed)
-    # Other providers serve several machines, whose views of the files lag behind each other's.
-    if len(paths) > _SHORT and site and site.local and site.config.locks == "kernel":
+    if share and len(paths) > _SHORT:
         from single_flight.keys.herd import shared
 
-        return shared(site, root, paths, [kept_in, kind], _own(root, paths))
+        return shared(share[0], root, paths, [kept_in, share[1]], _own(root, paths))
     return _own(root, paths)
 
 
-def signatures(root: str, paths: bytes, site: "Site | None" = None, kept_in: str = "") -> bytes:
-    with started(root, paths, site, kept_in) as finish:
+def signatures(root: str, paths: bytes, kept_in: str = "") -> bytes:
+    with started(root, paths, kept_in) as finish:
         return finish()
 
 
@@ -58,6 +62,7 @@ def to_keep(*lists: bytes) -> list[bytes]:
 def begin(words: list[str]) -> None:
     """Start on the paths that a command line is likely to need."""
     global _guess
+    open_standard_streams()
     with contextlib.suppress(OSError):
         _guess = _Guess(os.getcwd(), words) if hasattr(os, "fork") else None
 
@@ -121,7 +126,7 @@ class _Guess:
 
     def improve(self) -> None:
         needed = list(self._needed) if self._size > _SHORT else []
-        if needed != self._kept_in:
+        if self._needed and needed != self._kept_in:
             from single_flight import state
 
             state.write(self._file, to_keep(b"\0".join([*needed, b""])))

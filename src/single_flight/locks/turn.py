@@ -149,7 +149,8 @@ class Turn:
         # A holder with no ticket, such as one on another machine, can only be tried again.
         pause = _REVIEW * self._pace if obstacle.watch else min(self.waited / 10, _REVIEW / 4)
         now = time.monotonic()
-        if self.waited < _SETTLE and now < self._waiting.deadline:
+        overdue = now >= self._waiting.deadline and (obstacle.watch or obstacle.elsewhere)
+        if self.waited < _SETTLE and not overdue:
             self._review_at = now + min(pause, _SETTLE)
             return
         self._review_at = now + pause

@@ -73,8 +73,9 @@ def _with_time_of_change(found: os.stat_result, fd: int) -> os.stat_result:
     """Python puts the time of creation where NTFS's time of change belongs."""
     times = (ctypes.c_int64 * 5)()  # FILE_BASIC_INFO
     call("GetFileInformationByHandleEx", handle_of(fd), 0, times, ctypes.sizeof(times))
-    # FAT keeps no such time, so its files have always just changed.
-    changed = (times[3] - _UNIX_EPOCH) * 100 if times[3] else time.time_ns()
+    # FAT keeps no such time, so each look gives a new one, too far ahead to be waited for.
+    anew = 0 if times[3] else time.time_ns() + int.from_bytes(os.urandom(7))
+    changed = anew or (times[3] - _UNIX_EPOCH) * 100
     fields = {name: getattr(found, name) for name in ("st_mtime", "st_mtime_ns")}
     return os.stat_result(found, fields | {"st_ctime": changed / 1e9, "st_ctime_ns": changed})
 
