@@ -57,20 +57,25 @@ def shared(
 
 
 def _wait(latch: Latch, place: str, subject: str, patience: float) -> bytes | None:
-    """A scan that served us. Otherwise it is our turn to scan, or we have waited long enough."""
+    """A scan that served us. Otherwise it is our turn to scan, or we have waited long enough.
+
+    On a busy machine a scanner only seems suspended. The first to give up on it collects all the
+    tickets, so the others wait longer for that one, and do not each add a scan to the load.
+    """
     with contextlib.suppress(OSError):
         if latch.take():
             return None
-        ticket, deadline = os.urandom(16).hex(), time.monotonic() + patience
+        ticket, began = os.urandom(16).hex(), time.monotonic()
         with open(state.create(f"{place}.tickets", os.O_APPEND), "w") as file:
             file.write(f"{ticket}\n")
-        while time.monotonic() < deadline:
-            latch.wait(0.1)
+        while True:
+            latch.wait(0.5)
             taken = latch.take()
             record, blobs = state.unpack(state.read(place)) or ({}, [])
             if record.get("subject") == subject and ticket in record["tickets"]:
                 latch.release()
                 return blobs[0]
-            if taken:
+            collected = ticket.encode() not in state.read(f"{place}.tickets")
+            if taken or time.monotonic() > began + patience * (20 if collected else 1):
                 break
     return None
