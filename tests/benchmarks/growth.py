@@ -18,7 +18,7 @@ def growth(make):
         def cpu_of_herd(callers):
             arena.edit()
             count = arena.executions
-            cost = herd(arena.calls[US], callers, arena.root, arena.env)
+            cost = herd(arena.calls[US], callers, arena.root, arena.env, every=None)
             assert (arena.executions - count, set(cost.statuses)) == (1, {0})
             return cost.cpu
 

@@ -29,12 +29,15 @@ def user_environment(**more):
     return env | {"PATH": f"{os.path.dirname(sys.executable)}:{env['PATH']}"} | more
 
 
-def herd(argv, callers, folder, env):
-    """Linux only: this process adopts the orphans, so that their CPU time is counted."""
+def herd(argv, callers, folder, env, every=0.25):
+    """Linux only: this process adopts the orphans, so that their CPU time is counted.
+
+    Memory is sampled `every` so many seconds, or never. Sampling slows a large herd.
+    """
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     psutil.wait_procs(psutil.Process().children(), timeout=1)  # Those of earlier work.
     peak, over = [0], threading.Event()
-    sampler = threading.Thread(target=_sample, args=(peak, over))
+    sampler = threading.Thread(target=_sample, args=(peak, over, every))
     cpu, began = _cpu(), time.perf_counter()
     started = [subprocess.Popen(argv, cwd=folder, env=env, **QUIET) for _ in range(callers)]
     sampler.start()
@@ -50,8 +53,8 @@ def _cpu():
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
-def _sample(peak, over):
-    while not over.wait(0.25):
+def _sample(peak, over, every):
+    while not over.wait(every):
         total = 0
         for process in psutil.Process().children(recursive=True):
             with contextlib.suppress(psutil.Error):
