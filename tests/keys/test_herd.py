@@ -53,8 +53,8 @@ def noted(project, event):
     return notes.read_text().split().count(event) if notes.exists() else 0
 
 
-def tickets(project):
-    return sum(len(f.read_text().split()) for f in project.root.glob(".*/*/scans/*.tickets"))
+def tokens(project):
+    return sum(len(f.read_text().split()) for f in project.root.glob(".*/*/scans/*.tokens"))
 
 
 def test_one_scan_serves_all_who_waited_for_it(project, call):
@@ -62,7 +62,7 @@ def test_one_scan_serves_all_who_waited_for_it(project, call):
     callers = [project.start(call)]
     until(lambda: noted(project, "scanned"))
     callers += [project.start(call) for _ in range(4)]
-    until(lambda: tickets(project) == 4)
+    until(lambda: tokens(project) == 4)
     project.release("scanned")
     assert [caller.finish().how for caller in callers] == ["reused"] * 5
     assert noted(project, "scanned") == 2
@@ -73,12 +73,12 @@ def test_a_scan_that_began_before_a_call_does_not_serve_it(project, call):
     first = project.start(call)
     until(lambda: noted(project, "scanned"))
     second = project.start(call)
-    until(lambda: tickets(project) == 1)
+    until(lambda: tokens(project) == 1)
     first.process.kill()
-    until(lambda: noted(project, "scanned") == 2)  # The second is scanning, and has a ticket.
+    until(lambda: noted(project, "scanned") == 2)  # The second is scanning, and has a token.
     project.write("input.txt", "edited")
     third = project.start(call)
-    until(lambda: tickets(project) == 1)
+    until(lambda: tokens(project) == 1)
     project.release("scanned")
     assert (second.finish().out, third.finish().out) == ("read one\ndone\n", "read edited\ndone\n")
 
@@ -97,7 +97,7 @@ def test_one_caller_walks_a_changed_tree(project, call):
     callers = [project.start(call)]
     until(lambda: noted(project, "walked"))
     callers += [project.start(call) for _ in range(3)]
-    until(lambda: tickets(project) == 3)
+    until(lambda: tokens(project) == 3)
     project.release("walked")
     assert [caller.finish().how for caller in callers] == ["reused"] * 4
     assert noted(project, "walked") == 1

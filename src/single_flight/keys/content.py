@@ -42,11 +42,12 @@ class Reading(Spread):
         super().__init__(work, len(paths), 200)
 
     def finish(self) -> tuple[bytes, bytes]:
-        both = files.SIGNATURE + SIZE
-        cuts = [(part, len(part) // both * files.SIGNATURE) for part in self.parts()]
-        return b"".join([part[:at] for part, at in cuts]), b"".join(
-            [part[at:] for part, at in cuts]
-        )
+        signatures, digests = [], []
+        for part in self.parts():
+            cut = len(part) // (files.SIGNATURE + SIZE) * files.SIGNATURE
+            signatures.append(part[:cut])
+            digests.append(part[cut:])
+        return b"".join(signatures), b"".join(digests)
 
 
 def _read(path: str | bytes, settle: Callable[[int], None], sure: bool) -> tuple[int, bytes]:

@@ -1,7 +1,7 @@
 """Lets one scan of a long list serve every caller who had asked for it before it began.
 
 Such a scan covers their edits as well as their own would. No clock decides that: each waiter leaves
-a random ticket, and the scanner collects the tickets before its first `stat`.
+a random token, and the scanner collects the tokens before its first `stat`.
 """
 
 import contextlib
@@ -39,15 +39,15 @@ def shared(
             if found := _wait(latch, place, subject, _PATIENCE * (1 + len(paths) / 5e5)):
                 yield lambda: found
                 return
-            tickets = state.read(f"{place}.tickets").decode(errors="replace").split()
-            state.remove(f"{place}.tickets")
+            tokens = state.read(f"{place}.tokens").decode(errors="replace").split()
+            state.remove(f"{place}.tokens")
             with own as finish:
 
                 def finish_for_all() -> bytes:
                     signatures = finish()
                     # A file that seems to be missing may only be hidden from us.
-                    if tickets and bytes(files.SIGNATURE) not in signatures:
-                        state.save(place, {"subject": subject, "tickets": tickets}, [signatures])
+                    if tokens and bytes(files.SIGNATURE) not in signatures:
+                        state.save(place, {"subject": subject, "tokens": tokens}, [signatures])
                     latch.release()
                     return signatures
 
@@ -60,22 +60,22 @@ def _wait(latch: Latch, place: str, subject: str, patience: float) -> bytes | No
     """A scan that served us. Otherwise it is our turn to scan, or we have waited long enough.
 
     On a busy machine a scanner only seems suspended. The first to give up on it collects all the
-    tickets, so the others wait longer for that one, and do not each add a scan to the load.
+    tokens, so the others wait longer for that one, and do not each add a scan to the load.
     """
     with contextlib.suppress(OSError):
         if latch.take():
             return None
-        ticket, began = os.urandom(16).hex(), time.monotonic()
-        with open(state.create(f"{place}.tickets", os.O_APPEND), "w") as file:
-            file.write(f"{ticket}\n")
+        token, began = os.urandom(16).hex(), time.monotonic()
+        with open(state.create(f"{place}.tokens", os.O_APPEND), "w") as file:
+            file.write(f"{token}\n")
         while True:
             latch.wait(0.5)
             taken = latch.take()
             record, blobs = state.unpack(state.read(place)) or ({}, [])
-            if record.get("subject") == subject and ticket in record["tickets"]:
+            if record.get("subject") == subject and token in record["tokens"]:
                 latch.release()
                 return blobs[0]
-            collected = ticket.encode() not in state.read(f"{place}.tickets")
+            collected = token.encode() not in state.read(f"{place}.tokens")
             if taken or time.monotonic() > began + patience * (20 if collected else 1):
                 break
     return None

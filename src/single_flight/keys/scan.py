@@ -28,7 +28,6 @@ _LONG = 400_000  # What takes as long as the imports do.
 _GUESSES = 256
 _FOOT = 8
 
-
 Scan = contextlib.AbstractContextManager[Callable[[], bytes]]
 
 
