@@ -27,8 +27,9 @@ def check(make):
             arena.set_job(f"{LONG} >/dev/null\nexit {status}")
             # A check's own time varies by more than these two differ, so they take turns.
             runs = [("no wrapper", 1), (US, CALLERS)] * 5
-            runs += [(tool, CALLERS) for tool in PEERS]
-            runs += [("flock", CALLERS), ("no wrapper", CALLERS)] * status  # Neither sees verdicts.
+            # Only wireit's work depends on the verdict. The others run once, for minutes each.
+            others = (*PEERS, "flock", "no wrapper") if status else ("wireit",)
+            runs += [(tool, CALLERS) for tool in others]
             rows = {}
             for tool, callers in runs:
                 rows.setdefault((tool, callers), []).append(_herd(arena, tool, callers, status))
