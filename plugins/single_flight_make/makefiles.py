@@ -38,7 +38,7 @@ class Makefiles:
                     continue
                 named = sorted(asked) if "%" in pattern else {pattern} & asked
                 parents = [name for name in named if _matches(pattern, name)]
-                if target in _reached(parents, needs):
+                if parents and target in _reached(parents, needs):
                     return next(p for p in parents if target in _reached([p], needs)), variable
         return None
 

@@ -37,6 +37,9 @@ class Folder(NamedTuple):
     files: list[str]  # The names of its plain files.
     others: list[os.DirEntry[str]]
 
+    def names(self) -> set[str]:
+        return {*self.files, *[entry.name for entry in self.others]}
+
 
 def read_folder(path: str, clock: Clock) -> Folder:
     try:

@@ -68,8 +68,7 @@ def memoize(
     for place in places:
         if found := state.unpack(state.read(place)):
             record, (signatures, parsed, _, paths, _) = found
-            now = scan.signatures(site.root, paths, place)
-            if record["given"] == given and now == signatures:
+            if record["given"] == given and scan.signatures(site.root, paths, place) == signatures:
                 value: Value = record["value"]
                 return value
     memo = Memo(site, json.loads(parsed))

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 
 import xxhash
 
+from single_flight.keys import rows
 from single_flight.system import files
 from single_flight.system.cores import Spread
 from single_flight.system.stdin import open_standard_streams
@@ -90,7 +91,7 @@ class _Guess:
         self._local = local_folder(self._root)
         number = xxhash.xxh3_64_intdigest(os.fsencode("\0".join([folder, *words]))) % _GUESSES
         self._file = f"{self._local}/guesses/{number}"
-        self._kept_in = b"".join(_lists_in(self._file)).split(b"\0")[:-1]
+        self._kept_in = rows.split(b"".join(_lists_in(self._file)))
         self._needed: dict[bytes, None] = {}
         self._size = 0
         self.undo = contextlib.ExitStack()
@@ -128,7 +129,7 @@ class _Guess:
         if self._needed and needed != self._kept_in:
             from single_flight import state
 
-            state.write(self._file, to_keep(b"\0".join([*needed, b""])))
+            state.write(self._file, to_keep(rows.join(needed)))
 
 
 _guess: _Guess | None = None
@@ -138,7 +139,7 @@ _guess: _Guess | None = None
 def _own(root: str, paths: bytes) -> Iterator[Callable[[], bytes]]:
     def work(share: slice) -> bytes:  # For the paths that end in it.
         start, stop = (paths.rfind(b"\0", 0, at) + 1 for at in (share.start, share.stop))
-        return files.signatures(root, paths[start:stop].split(b"\0")[:-1]).tobytes()
+        return files.signatures(root, rows.split(paths[start:stop])).tobytes()
 
     # A fork costs more the more that is loaded, so in a host it takes a longer list to pay.
     with contextlib.closing(Spread(work, len(paths), 300 * len(sys.modules))) as spread:

@@ -131,7 +131,7 @@ class _Walk:
                 if not self._should_follow(folder):
                     continue
             entries = self._read(folder)
-            names = {*entries.files, *[entry.name for entry in entries.others]}
+            names = entries.names()
             if names & _ENVIRONMENTS and folder not in self._tracked_folders:
                 continue
             if ".git" in names and not scope.ignored:
@@ -150,7 +150,7 @@ class _Walk:
         prefix = folder and f"{folder}/"
         if not (scope.ignored or scope.byproduct or scope.only_tracked or self._inputs):
             self._whole.add(folder)
-        if not scope.ignored and ".gitignore" in entries.files:
+        if not scope.ignored and ".gitignore" in entries.names():
             self._note_rule(f"{prefix}.gitignore")
         paths = [*itertools.filterfalse(self._dropped, [prefix + name for name in entries.files])]
         if not scope.glob and self._tracked.issuperset(paths):  # As in most folders.
@@ -164,8 +164,6 @@ class _Walk:
         for entry in entries.others:
             name = entry.name
             path = prefix + name
-            if name == ".gitignore" and not scope.ignored:
-                self._note_rule(path)
             if self._dropped(path):
                 continue
             if entry.is_symlink():
