@@ -76,7 +76,7 @@ class Claim:
             owner = Owner(*(fields[name] for name in Owner._fields))
             leader = Owner(*fields["leader"]) if fields["leader"] else None
             return Record(fields["token"], fields["shared"], owner, leader), heartbeat
-        except (OSError, ValueError, LookupError, TypeError):
+        except OSError, ValueError, LookupError, TypeError:
             return None, 0
 
     def state(self) -> State:
@@ -135,6 +135,6 @@ def claims(folder: str) -> list[Claim]:
         raise NotADirectoryError(errno.ENOTDIR, f"{folder} is a link")
     try:
         names = os.listdir(folder)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return []
     return [Claim(folder, number) for number in sorted(map(int, filter(str.isdecimal, names)))]

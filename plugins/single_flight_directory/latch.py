@@ -121,7 +121,7 @@ class DirectoryLatch(Latch):
             os.close(os.open(self._address, os.O_CREAT | os.O_EXCL, 0o600))
         try:
             os.mkdir(claim.path, 0o700)
-        except (FileExistsError, FileNotFoundError):
+        except FileExistsError, FileNotFoundError:
             return None
         try:
             if all(other.number <= number for other in claims(self._folder)):

@@ -36,7 +36,7 @@ class Owner(NamedTuple):
             return not same or process.status() == psutil.STATUS_ZOMBIE
         except psutil.NoSuchProcess:
             return True
-        except (psutil.Error, TypeError, ValueError):  # Hidden from us, or a damaged record.
+        except psutil.Error, TypeError, ValueError:  # Hidden from us, or a damaged record.
             return False
 
 

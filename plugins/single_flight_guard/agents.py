@@ -6,6 +6,7 @@ There is no way to say yes here: an agent that hears "allow" skips its user's pe
 import json
 import os
 import sys
+lazy import shlex
 
 NAMES = ("claude", "codex", "gemini", "cursor", "copilot", "opencode", "antigravity")
 REFUSED = 2
@@ -28,8 +29,6 @@ def request(data: bytes) -> tuple[str, str]:
         arguments = json.loads(arguments)
     script = arguments.get("command") or arguments.get("CommandLine") or ""
     if isinstance(script, list):
-        import shlex
-
         script = shlex.join(script)
     roots = payload.get("workspace_roots") or payload.get("workspacePaths") or [""]
     session = _first(payload, "cwd") or roots[0]

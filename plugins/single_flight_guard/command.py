@@ -4,6 +4,7 @@ import sys
 
 from single_flight import api
 from single_flight_guard import agents, screen
+lazy from single_flight_guard import rules, shell, state
 
 LONGEST_COMMAND = 100_000
 
@@ -37,8 +38,6 @@ def refusal(script: str, folder: str) -> str | None:
     """Why `script` must not run in `folder`, if it must not."""
     if len(script) > LONGEST_COMMAND or not screen.needs_parsing(script, folder):
         return None
-    from single_flight_guard import rules, shell, state
-
     commands = shell.commands(script, folder)
     return state.refusal(commands) or rules.refusal(commands)
 

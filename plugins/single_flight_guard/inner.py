@@ -96,7 +96,7 @@ def _package_scripts(folder: str) -> list[str]:
     try:
         with open(f"{folder}/package.json", "rb") as file:
             return list(json.load(file)["scripts"])
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return []
 
 

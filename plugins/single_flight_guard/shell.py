@@ -46,7 +46,7 @@ class _Shell(NamedTuple):
         if not tree.root_node.has_error:
             self.visit(tree.root_node, [])
 
-    def fork(self) -> "_Shell":
+    def fork(self) -> _Shell:
         return self._replace(variables=dict(self.variables), functions=dict(self.functions))
 
     def visit(self, node: Node, fed_by: list[list[str]]) -> None:

@@ -59,7 +59,7 @@ def _add(document: Document, additions: list[tuple[list[str], str, object]]) -> 
         text = tomlkit.dumps(edited)
         # Dotted keys and tables out of order can lead tomlkit to put a key in the wrong table.
         faithful = tomllib.loads(text) == expected
-    except (TOMLKitError, ValueError):
+    except TOMLKitError, ValueError:
         faithful = False
     if not faithful:
         raise document.refusal("cannot add to it safely; give tasks and guard [headers]")

@@ -1,12 +1,11 @@
 """The adapter of invoke tasks. Importing it does not import invoke."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable
 from typing import Any
 
 from single_flight import api
+lazy from single_flight_invoke.adapter import TaskAdapter
 
 
 @api.hookimpl
@@ -24,6 +23,4 @@ def single_flight_adapt(invocation: api.Invocation) -> api.Adapter | None:
     invoke = sys.modules.get("invoke")
     if not invoke or not invocation.args or not isinstance(invocation.args[0], invoke.Context):
         return None
-    from single_flight_invoke.adapter import TaskAdapter
-
     return TaskAdapter(invocation)

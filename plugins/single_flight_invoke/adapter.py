@@ -29,7 +29,7 @@ class TaskAdapter(api.Adapter):
         config = _plain(context.config)
         for plumbing in ("runners", "tasks"):
             config.pop(plumbing, None)
-        place = [context.cwd, context.command_prefixes, getattr(context, "remainder", "")]
+        place = [context.cwd, context.command_prefixes, context.remainder]
         remote = [getattr(context, name, None) for name in ("host", "port", "user")]
         return [given, config, place, remote]
 

@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+lazy import subprocess
 
 _NEEDS = r"(?m)^([^\s#:=][^\n#:=]*)::?([^\n#;=]*)(?:[#;].*)?$"
 _SETS = r"(?m)^([^\s#:=][^\n#:=]*):[ \t]*(?:(?:export|override)[ \t]+)*([\w.-]+)[ \t]*[:+?!]*="
@@ -44,8 +45,6 @@ class Makefiles:
 
     @functools.cached_property
     def _database(self) -> str:
-        import subprocess
-
         query = [*self._make, "-pqr", ".single-flight-force"]
         return os.fsdecode(
             subprocess.run(query, stdin=subprocess.DEVNULL, capture_output=True).stdout

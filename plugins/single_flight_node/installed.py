@@ -81,7 +81,7 @@ class _Survey:
 def _version(manifest: bytes) -> str:
     try:
         return str(json.loads(manifest)["version"])
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         return "installed"
 
 

@@ -39,7 +39,7 @@ class Project:
                 alias: [self._path(target, f"{base}/") for target in targets]
                 for alias, targets in (self.options.get("paths") or {}).items()
             }
-        except (TypeError, AttributeError, KeyError):
+        except TypeError, AttributeError, KeyError:
             raise api.UsageError(f"{self.configs[-1]}: a setting has the wrong type") from None
         if not self.listed:
             self.listed["include"] = [self.folder]

@@ -2,9 +2,7 @@
 
 import contextvars
 import functools
-import inspect
 import os
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -16,10 +14,10 @@ from single_flight import api
 # What nox's command line can change about a session's result.
 _SETTINGS = """
     install_only no_install reuse_existing_virtualenvs reuse_venv error_on_missing_interpreters
-    error_on_external_run no_dependencies invoked_from default_venv_backend force_venv_backend
+    error_on_external_run invoked_from default_venv_backend force_venv_backend
     no_venv download_python non_interactive verbose
 """
-_flying: contextvars.ContextVar["SessionAdapter | None"] = contextvars.ContextVar("flying")
+_flying: contextvars.ContextVar[SessionAdapter | None] = contextvars.ContextVar("flying")
 
 
 @functools.cache
@@ -28,7 +26,7 @@ def intercept_sessions() -> None:
     runners: Any = getattr(nox.sessions, "SessionRunner", None)
     execute = getattr(runners, "execute", None)
     known = all(hasattr(runners, name) for name in ("envdir", "friendly_name"))
-    if not known or not execute or list(inspect.signature(execute).parameters) != ["self"]:
+    if not known or not execute or execute.__code__.co_argcount != 1:
         raise api.UsageError(
             "this release of nox runs sessions in a way that we do not know; "
             "upgrade single-flight, or use `single-flight run -- nox ...`"
@@ -60,7 +58,7 @@ class SessionAdapter(api.Adapter):
 
     def arguments(self) -> object:
         runner, func = self._runner, self._runner.func
-        own = [getattr(func, name, None) for name in ("python", "venv_backend", "reuse_venv")]
+        own = [func.python, func.venv_backend, func.reuse_venv]
         settings = [getattr(runner.global_config, name, None) for name in _SETTINGS.split()]
         return [runner.friendly_name, list(runner.posargs), own, settings]
 
@@ -84,14 +82,15 @@ class SessionAdapter(api.Adapter):
 
     def returned(self, value: Any) -> api.Outcome:
         if isinstance(self.error, CommandFailed):
-            code = re.fullmatch(r"Returned code (-?\d+)", self.error.reason or "")
-            cause = api.outcome_of(int(code[1]) if code else 1)
+            cause = api.outcome_of(self.error.return_code or 1)
         else:
             cause = super().raised(self.error) if self.error else api.Outcome()
         outcome = cause if cause.why else api.Outcome(0 if value else 1, private=cause.private)
+        if isinstance(self.error, ValueError) and self._runner.global_config.no_dependencies:
+            outcome = outcome._replace(private="--no-dependencies may have refused its notify()")
         if not self.entered:
             outcome = outcome._replace(unstored="its environment was not made")
-        elif getattr(self._runner.global_config, "install_only", False):
+        elif self._runner.global_config.install_only:
             outcome = outcome._replace(unstored="it only installed")
         reason = None if value.reason is None else str(value.reason)
         record = {"status": value.status.name, "reason": reason, "notified": self._notified}
@@ -101,8 +100,11 @@ class SessionAdapter(api.Adapter):
         if "status" not in value:
             super().replay(value)  # It raises, unless the session is a server that is up.
             return nox.sessions.Result(self._runner, nox.sessions.Status.SUCCESS)
-        for session, posargs in value["notified"]:
-            self._runner.manifest.notify(session, posargs)
+        try:
+            for session, posargs in value["notified"]:
+                nox.sessions.Session(self._runner).notify(session, posargs)
+        except ValueError as refusal:  # This caller has --no-dependencies, as under -j.
+            return nox.sessions.Result(self._runner, nox.sessions.Status.FAILED, str(refusal))
         status = nox.sessions.Status[value["status"]]
         return nox.sessions.Result(self._runner, status, value["reason"])
 
@@ -140,9 +142,9 @@ def _task_of(func: object) -> api.Task | None:
 
 
 def _prerequisites_passed(runner: Any) -> bool:
-    if getattr(runner.global_config, "no_dependencies", False):
-        return True
-    return all(each.result for each in getattr(runner, "get_direct_dependencies", list)())
+    return runner.global_config.no_dependencies or all(
+        each.result for each in runner.get_direct_dependencies()
+    )
 
 
 def _lock_of(runner: Any, task: api.Task) -> str:

@@ -11,7 +11,7 @@ from psycopg.pq import ExecStatus
 
 PATIENCE = 10
 
-Rows = list[list[str]]
+type Rows = list[list[str]]
 
 
 class Session:

@@ -3,6 +3,8 @@
 import os
 import re
 
+lazy import psycopg
+
 from single_flight.api import UsageError
 
 VARIABLE = "SINGLE_FLIGHT_POSTGRES"
@@ -14,15 +16,15 @@ def read_url(address: str) -> str:
     if not url:
         raise UsageError(f"lock {address} needs a PostgreSQL server; set {VARIABLE} to {_FORM}")
     try:
-        import psycopg
+        read = psycopg.conninfo.conninfo_to_dict
     except ImportError:
         raise UsageError(
             f"lock {address} needs psycopg; install single-flight with its extra `postgres`, "
             "or `pip install 'psycopg[binary]'`"
         ) from None
     try:
-        port = str(psycopg.conninfo.conninfo_to_dict(url).get("port", ""))
-    except (psycopg.Error, UnicodeError):
+        port = str(read(url).get("port", ""))
+    except psycopg.Error, UnicodeError:
         port = "unreadable"
     # libpq takes the rest of a password with @ or / for a host, port or database, and quotes those.
     spills = re.match(r"postgres(ql)?://[^/@]*[/@][^?]*@", url)

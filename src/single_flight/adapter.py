@@ -3,12 +3,15 @@
 import inspect
 import os
 import sys
-from collections.abc import Callable
+from annotationlib import Format
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
+lazy import traceback
 
 from single_flight.encoding import Unstable, encode, survives_json
 from single_flight.errors import FlightFailed, NoVerdict, SingleFlightError
 from single_flight.model import Call, Function, Outcome, Task, outcome_of
+lazy from single_flight.manager import perform
 
 MARK = "__single_flight__"  # The attribute of a decorated function that holds its `Task`.
 
@@ -19,14 +22,16 @@ class Invocation(NamedTuple):
     task: Task
     function: Callable[..., Any]
     args: tuple[Any, ...] = ()
-    kwargs: dict[str, Any] = {}  # noqa: RUF012
+    kwargs: Mapping[str, Any] = frozendict()
     definition: object = None  # What tells the function from others in its file.
 
     def bound(self) -> dict[str, Any]:
         """The arguments by name, with their defaults."""
         # A decorator between us and the function may take other arguments than it does.
         for follow in (True, False):
-            signature = inspect.signature(self.function, follow_wrapped=follow)
+            signature = inspect.signature(
+                self.function, follow_wrapped=follow, annotation_format=Format.FORWARDREF
+            )
             try:
                 bound = signature.bind(*self.args, **self.kwargs)
             except TypeError:
@@ -73,8 +78,6 @@ class Adapter:
             outcome = outcome_of(error.returncode)
             if outcome.verdict != "failed":
                 return outcome
-        import traceback
-
         trace = error.__traceback__
         while trace and trace.tb_next and trace.tb_frame.f_code.co_name in ("run", "work"):
             trace = trace.tb_next
@@ -94,8 +97,6 @@ def fly(adapter: Adapter) -> Any:
     """Reuse, join or run. Returns or raises as the function would."""
     if adapter.bypass:
         return adapter.run()
-    from single_flight.manager import perform
-
     own: list[Any] = [None, None]  # What our own last run returned, and what it raised.
     leader = os.getpid()
 

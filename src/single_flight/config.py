@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
+lazy import tomllib
 
 from single_flight.errors import UsageError, suggest
 from single_flight.options import parse_options
@@ -66,8 +67,6 @@ def load_config(folder: str) -> Config:
 
 
 def _table(file: str, data: bytes) -> dict[str, object]:
-    import tomllib
-
     try:
         table = tomllib.loads(data.decode("utf-8-sig"))
     except UnicodeDecodeError:

@@ -11,6 +11,7 @@ from typing import Any, TextIO
 
 from single_flight.errors import line
 from single_flight.system import files
+lazy from single_flight.system.streams import wait_until_writable
 
 STDOUT, STDERR = 1, 2
 REPEAT = 20.0  # Some agents kill a command that has been silent for half a minute.
@@ -46,8 +47,6 @@ def write_all(fd: int, data: bytes) -> None:
         try:
             view = view[files.write(fd, view) :]
         except BlockingIOError:  # Node leaves the pipes that it shares non-blocking.
-            from single_flight.system.streams import wait_until_writable
-
             wait_until_writable(fd)
 
 

@@ -1,14 +1,12 @@
 """`@single_flight`"""
 
-from __future__ import annotations
-
 import functools
 import inspect
 import os
 import sys
 from collections.abc import Callable, Sequence
 from types import FunctionType
-from typing import Any, TypedDict, TypeVar, Unpack, overload
+from typing import Any, TypedDict, Unpack, overload
 
 from single_flight import discovery
 from single_flight.adapter import MARK, Adapter, Invocation, fly
@@ -17,9 +15,9 @@ from single_flight.errors import UsageError, report_if_uncaught
 from single_flight.keys import loaded  # noqa: F401 (it notes when the process began)
 from single_flight.model import Task
 from single_flight.options import Options, parse_options
+lazy from single_flight.registry import hooks, host_hooks
 
-Target = TypeVar("Target", bound=Callable[..., Any])
-Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+type Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 class Keywords(TypedDict, total=False):
@@ -42,9 +40,13 @@ class Keywords(TypedDict, total=False):
 
 
 @overload
-def single_flight(target: Target, /, **keywords: Unpack[Keywords]) -> Target: ...
+def single_flight[Target: Callable[..., Any]](
+    target: Target, /, **keywords: Unpack[Keywords]
+) -> Target: ...
 @overload
-def single_flight(**keywords: Unpack[Keywords]) -> Callable[[Target], Target]: ...
+def single_flight[Target: Callable[..., Any]](
+    **keywords: Unpack[Keywords],
+) -> Callable[[Target], Target]: ...
 def single_flight(target: Any = None, /, **keywords: Any) -> Any:
     """Have each call reuse a fresh result, join the run in progress, or run alone.
 
@@ -60,8 +62,6 @@ def single_flight(target: Any = None, /, **keywords: Any) -> Any:
 
     def decorate(target: Any) -> Any:
         if any(name in sys.modules for name in discovery.entry_points(discovery.PLUGINS)):
-            from single_flight.registry import host_hooks
-
             found = host_hooks().single_flight_decorate(target=target, wrap=wrap)
             if found is not None:
                 return found
@@ -87,8 +87,6 @@ def _wrap(function: Any, options: Options, where: str) -> Any:
     task = Task(options.name or inner.__name__, options, definition.folder, definition.files)
 
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        from single_flight.registry import hooks
-
         with definition.called() as defined:
             invocation = Invocation(task, function, args, kwargs, defined)
             return fly(hooks().single_flight_adapt(invocation=invocation) or Adapter(invocation))

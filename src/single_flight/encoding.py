@@ -3,6 +3,7 @@
 import enum
 import json
 import os
+import sys
 from collections.abc import Callable
 
 
@@ -25,6 +26,10 @@ def encode(value: object, text: Callable[[str], str] = str, depth: int = 0) -> o
         return {"int": hex(value)}
     if isinstance(value, os.PathLike):
         return {"path": text(os.fsdecode(value))}
+    if isinstance(value, sentinel):  # Two of one name differ in the variables that hold them.
+        held = getattr(sys.modules.get(value.__module__), "__dict__", {})
+        names = [name for name, each in held.items() if each is value]
+        return {"sentinel": [value.__module__, value.__name__, *names]}
     if getattr(value, "__dict__", None):  # A subclass, with more to it than its items.
         raise Unstable(f"a {kind.__qualname__}, which has no stable encoding")
     if isinstance(value, bytes):
@@ -33,7 +38,7 @@ def encode(value: object, text: Callable[[str], str] = str, depth: int = 0) -> o
         return {kind.__qualname__: [encode(item, text, depth + 1) for item in value]}
     if isinstance(value, set | frozenset):
         return {"set": sorted(json.dumps(encode(item, text, depth + 1)) for item in value)}
-    if isinstance(value, dict):
+    if isinstance(value, dict | frozendict):
         return {kind.__qualname__: encode(list(value.items()), text, depth + 1)}
     raise Unstable(f"a {kind.__qualname__}, which has no stable encoding")
 
@@ -42,5 +47,5 @@ def survives_json(value: object) -> bool:
     """Whether JSON gives the value back with the same types and content."""
     try:
         return encode(json.loads(json.dumps(value))) == encode(value)
-    except (TypeError, ValueError, RecursionError, Unstable):
+    except TypeError, ValueError, RecursionError, Unstable:
         return False

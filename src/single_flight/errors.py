@@ -1,13 +1,9 @@
 """What can go wrong, and the exit status that each stands for."""
 
-from __future__ import annotations
-
 import sys
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from types import TracebackType
+lazy import difflib
+lazy from collections.abc import Iterable
+lazy from types import TracebackType
 
 
 class SingleFlightError(Exception):
@@ -62,8 +58,6 @@ def line(text: str) -> str:
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown word: the nearest valid one, or else all of them."""
-    import difflib
-
     choices = sorted(known)
     if near := difflib.get_close_matches(word, choices, n=1):
         return f"did you mean {near[0]}?"

@@ -14,6 +14,7 @@ from single_flight.locks.queueing import holding
 from single_flight.locks.turn import Turn
 from single_flight.manager import open_site
 from single_flight.options import parse_options
+lazy from single_flight.system import processes
 
 
 @contextlib.contextmanager
@@ -45,8 +46,6 @@ def _kept(turn: Turn) -> Iterator[None]:
     def keep() -> None:
         while not over.wait(0.05):
             if name := turn.keep():
-                from single_flight.system import processes
-
                 lost.append(name)
                 interrupter.interrupt()
                 processes.stop(lineage.VARIABLE, turn.ticket.id)

@@ -4,22 +4,18 @@ A plugin is a module in the entry-point group `single_flight`. It implements any
 marked with `single_flight.api.hookimpl`, and takes only the arguments that it needs.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy from collections.abc import Callable, Mapping, Sequence
 
 import pluggy
 
-if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping, Sequence
-
-    from single_flight.adapter import Adapter, Invocation
-    from single_flight.config import Config
-    from single_flight.flights.keeper import Landing
-    from single_flight.keys.key import Key
-    from single_flight.latch import Latch
-    from single_flight.locks.turn import Turn
-    from single_flight.model import Answer, Call, Event, Facts, Finding
+lazy from single_flight.adapter import Adapter, Invocation
+lazy from single_flight.config import Config
+lazy from single_flight.flights.keeper import Landing
+lazy from single_flight.keys.key import Key
+lazy from single_flight.latch import Latch
+lazy from single_flight.locks.turn import Turn
+lazy from single_flight.model import Answer, Call, Event, Facts, Finding
 
 hookspec = pluggy.HookspecMarker("single_flight")
 hookimpl = pluggy.HookimplMarker("single_flight")

@@ -13,6 +13,7 @@ from single_flight.keys.manifest import manifest_of, summary, touched_files, tou
 from single_flight.locks.admission import record_usage
 from single_flight.model import FINISHED, Call, Command, Event, Outcome
 from single_flight.results import last, store
+lazy from single_flight.results.outputs import Outputs
 
 # A call inside the flight had no turn, or timed out.
 _PASSING_TROUBLES = (75, 124)
@@ -30,8 +31,6 @@ class Lander:
         self._own_files = call.console.files()
         self._outputs = None
         if call.options.outputs:
-            from single_flight.results.outputs import Outputs
-
             self._outputs = Outputs(call)
             self._before = self._outputs.stamps()
 

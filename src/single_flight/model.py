@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
+lazy import signal
 
 from single_flight.options import Options
 
@@ -67,8 +68,6 @@ def outcome_of(code: int) -> Outcome:
     """The outcome that a process's exit code stands for. Killed is not failed."""
     if code >= 0 and code - 128 not in _RELAYED:
         return Outcome(code)
-    import signal
-
     number = -code if code < 0 else code - 128
     name = {int(each): each.name for each in signal.Signals}.get(number, f"signal {number}")
     return Outcome(128 + number, KILLED, f"killed by {name}")
@@ -89,9 +88,9 @@ class Function(NamedTuple):
 class Call:
     """One request for a task. `arguments` is all that tells it from the task's other calls."""
 
-    site: "Site"
-    console: "Console"
-    keys: "KeyReader"
+    site: Site
+    console: Console
+    keys: KeyReader
 
     def __init__(
         self,
@@ -178,4 +177,4 @@ class Finding(NamedTuple):
 
 
 # A question's answer. Calling it delivers the output; if it gives no outcome, the call asks again.
-Answer = Callable[[], Outcome | None]
+type Answer = Callable[[], Outcome | None]

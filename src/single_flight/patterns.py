@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+lazy from wcmatch import glob
+
 from single_flight.errors import UsageError
 from single_flight.worktree import relative_path
 
@@ -45,8 +47,6 @@ def matcher(patterns: Iterable[Pattern]) -> Callable[[str], bool]:
     paths = {pattern.path for pattern in patterns if not pattern.glob}
     if not (globs := [pattern for pattern in patterns if pattern.glob]):
         return paths.__contains__
-    from wcmatch import glob
-
     flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.FORCEUNIX
     texts = [join(glob.escape(each.path, unix=True), each.glob) for each in globs]
     try:

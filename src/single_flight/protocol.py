@@ -3,6 +3,7 @@
 from pluggy import HookRelay
 
 from single_flight.model import KILLED, LOST, Call, Outcome
+lazy from single_flight.locks.queueing import queue_to_run
 
 _MOST_LOSSES = 5
 
@@ -21,8 +22,6 @@ def _ask(call: Call, hook: HookRelay) -> Outcome | None:
     call.progress.identity = call.progress.identity or key.call
     answer = reuse(call=call, key=key) or join(call=call, key=key)
     if not answer:
-        from single_flight.locks.queueing import queue_to_run
-
         turn = queue_to_run(call)
         try:
             # The next flight of this call serves all who wait for it, whatever each has edited.

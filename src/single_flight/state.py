@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any
+lazy import shutil
 
 import xxhash
 
@@ -90,8 +91,6 @@ def remove_whole(path: str) -> None:
     """Remove a file, or a folder that a latch keeps beside its address."""
     remove(path)
     if os.path.isdir(path):
-        import shutil
-
         shutil.rmtree(path, ignore_errors=True)
 
 

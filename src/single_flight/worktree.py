@@ -3,6 +3,7 @@
 import os
 
 from single_flight.errors import UsageError
+lazy from single_flight.system.files import user_cache
 
 STATE = ".single-flight"
 CONFIGS = ("single-flight.toml", "pyproject.toml")
@@ -10,8 +11,6 @@ CONFIGS = ("single-flight.toml", "pyproject.toml")
 
 def cache_folder() -> str:
     """The folder of the machine's state."""
-    from single_flight.system.files import user_cache
-
     home = os.environ.get("SINGLE_FLIGHT_HOME") or os.path.join(user_cache(), "single-flight")
     return os.path.abspath(os.path.expanduser(home))
 

@@ -3,9 +3,12 @@
 import gc
 import os
 import sys
+lazy from importlib.metadata import version
 
 from single_flight import discovery
 from single_flight.errors import SingleFlightError, UsageError, suggest
+lazy from single_flight.keys import scan
+lazy from single_flight.system.signals import die_of_ctrl_c
 
 INTERRUPTED = 130
 BROKEN_PIPE = 141
@@ -22,8 +25,6 @@ def main() -> None:
     except SingleFlightError as error:
         status = error.report()
     except KeyboardInterrupt:
-        from single_flight.system.signals import die_of_ctrl_c
-
         die_of_ctrl_c()
         status = INTERRUPTED
     except BrokenPipeError:
@@ -40,8 +41,6 @@ def _dispatch(words: list[str]) -> int:
         print(_overview(commands), file=sys.stdout if words else sys.stderr)
         return 0 if words else UsageError.status
     if words[0] == "--version":
-        from importlib.metadata import version
-
         print("single-flight", version("single-flight"))
         return 0
     if words[0] not in commands:
@@ -50,8 +49,6 @@ def _dispatch(words: list[str]) -> int:
             hint = "a task, options or a command go after single-flight run; see --help"
         raise UsageError(f"unknown command {words[0]}; {hint}")
     if words[0] in _CALLS:
-        from single_flight.keys import scan
-
         scan.begin(words)
     command = discovery.load(commands[words[0]])
     assert callable(command)

@@ -12,6 +12,8 @@ from single_flight.reports.tasks import look
 from single_flight.reports.trace import trace
 from single_flight.results.history import read_history
 from single_flight.units import parse_duration
+lazy from single_flight.reports.charts import stats_view
+lazy from single_flight.reports.draw import open_console, show
 
 
 def main(words: list[str]) -> int:
@@ -31,9 +33,6 @@ def main(words: list[str]) -> int:
     if flags.json:
         print_json(stats)
     else:
-        from single_flight.reports.charts import stats_view
-        from single_flight.reports.draw import open_console, show
-
         console = open_console()
         show(stats_view(stats, events, console.width), console)
     return 0

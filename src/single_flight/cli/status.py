@@ -3,6 +3,8 @@
 import sys
 import time
 
+lazy from rich.live import Live
+
 from single_flight.cli.report import Parser, print_json
 from single_flight.reports.draw import show
 from single_flight.reports.status import read_status
@@ -32,8 +34,6 @@ def main(words: list[str]) -> int:
 
 
 def _watch(site: Site) -> None:
-    from rich.live import Live
-
     with Live(auto_refresh=False) as live:
         while True:
             live.update(status_view(read_status(site)), refresh=True)

@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from typing import Any, TextIO, cast
+lazy import subprocess
 
 from single_flight.console import STDERR, STDOUT, Routed, descriptor, write_all
 from single_flight.locks import lineage
@@ -14,7 +15,7 @@ from single_flight.locks import lineage
 _NAMES = {STDOUT: "stdout", STDERR: "stderr"}
 
 _lock = threading.RLock()
-_captures: dict[str, "Capture"] = {}
+_captures: dict[str, Capture] = {}
 _outside: dict[int, TextIO] = {}  # The real streams, while any flight has their descriptors.
 
 
@@ -136,8 +137,6 @@ class _Mixer:
 
 def _route_subprocesses() -> None:
     """Give each subprocess the streams of the thread that starts it."""
-    import subprocess
-
     start = subprocess.Popen.__init__
     if start.__module__ == __name__:
         return

@@ -6,6 +6,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
+lazy import ctypes
 
 from single_flight.system import signals, spawn
 
@@ -74,7 +75,5 @@ class Interrupter:
                 self._wanted = True
                 spawn.wake_main_thread()
             else:
-                import ctypes
-
                 ident = ctypes.c_ulong(self._thread.ident or 0)
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, ctypes.py_object(Stopped))

@@ -17,6 +17,12 @@ from single_flight.keys.key import Key
 from single_flight.locks import lineage
 from single_flight.model import CANCELLED, FINISHED, LOST, Answer, Call, Outcome
 from single_flight.units import show_duration
+lazy from single_flight.flights.follow import Follower
+lazy from single_flight.flights.leaving import leaving_properly
+lazy from single_flight.flights.playback import Playback, move_value
+lazy from single_flight.keys.manifest import manifest_of, read_manifest, summary, touches
+lazy from single_flight.locks.queueing import following
+lazy from single_flight.system.stdin import input_waiting
 
 
 def join(call: Call, key: Key) -> Answer | None:
@@ -60,8 +66,6 @@ def flying_elsewhere(call: Call, key: Key) -> tuple[Flight, Header] | None:
 
 
 def _say_why_not(call: Call, key: Key, flight: Flight, header: Header) -> None:
-    from single_flight.keys.manifest import manifest_of, read_manifest, summary, touches
-
     if flight.is_live():
         theirs = read_manifest(flight.file(MANIFEST))
         why = header.private or (theirs and summary(touches(theirs, manifest_of(key))))
@@ -75,10 +79,6 @@ def _follow(call: Call, key: Key, flight: Flight, header: Header) -> Answer | No
         return None
 
     def answer() -> Outcome | None:
-        from single_flight.flights.follow import Follower
-        from single_flight.flights.leaving import leaving_properly
-        from single_flight.flights.playback import Playback, move_value
-
         here = call.site.root
         where = "" if header.worktree == here else f" in {header.worktree}"
         age = show_duration(time.time() - header.started)
@@ -106,15 +106,11 @@ def _follow(call: Call, key: Key, flight: Flight, header: Header) -> Answer | No
 def _visibly_if_nested(call: Call, flight: Flight) -> contextlib.AbstractContextManager[None]:
     if not lineage.inside():
         return contextlib.nullcontext()
-    from single_flight.locks.queueing import following
-
     return following(call, flight.ticket)
 
 
 def _not_ours(call: Call, key: Key, header: Header, outcome: Outcome) -> str:
     """Why the outcome of a flight that we followed is not our verdict."""
-    from single_flight.system.stdin import input_waiting
-
     if outcome.ending == LOST:
         return f"the flight was {outcome.why}"
     if outcome.private:

@@ -6,6 +6,7 @@ import signal
 import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
+lazy import traceback
 
 from single_flight import registry
 from single_flight.console import STDERR, STDOUT
@@ -48,7 +49,7 @@ class Landing(NamedTuple):
     log: int  # A descriptor to read the log from.
     size: int
     checksum: str
-    built: "Built | None" = None
+    built: Built | None = None
 
 
 def outcome_if_lost(turn: Turn) -> Outcome | None:
@@ -97,8 +98,6 @@ class Keeper:
         try:
             outcome = self._supervise()
         except Exception:  # Its own standard error leads nowhere.
-            import traceback
-
             self._writer.tell_leader(STDERR, traceback.format_exc().encode(errors="replace"))
             raise
         terminals = [s for s, c in enumerate(self._channels, 1) if c.terminal is not None]

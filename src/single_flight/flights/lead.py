@@ -16,8 +16,11 @@ from single_flight.flights.leaving import leaving_properly
 from single_flight.locks import lineage
 from single_flight.model import FINISHED, LOST, Command, Function, Outcome
 from single_flight.system import spawn, streams
+lazy from single_flight.flights.capture import captured
+lazy from single_flight.flights.interrupt import Interrupter, Stopped
+lazy from single_flight.system import processes
 
-Land = Callable[[Landing], Outcome]
+type Land = Callable[[Landing], Outcome]
 
 
 def lead_command(launch: Launch, command: Command, land: Land) -> Outcome:
@@ -37,9 +40,6 @@ def lead_command(launch: Launch, command: Command, land: Land) -> Outcome:
 
 def lead_function(launch: Launch, function: Function, land: Land) -> Outcome:
     """Run a function here. The leader shares the locks, so they outlast a killed keeper."""
-    from single_flight.flights.capture import captured
-    from single_flight.flights.interrupt import Interrupter, Stopped
-
     done, report = os.pipe()
     launch.share(done)
     launch.own(report)
@@ -93,8 +93,6 @@ def lead_function(launch: Launch, function: Function, land: Land) -> Outcome:
 
 
 def _stop_children(launch: Launch) -> None:
-    from single_flight.system import processes
-
     processes.stop(lineage.VARIABLE, launch.turn.ticket.id)
 
 

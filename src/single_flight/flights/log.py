@@ -115,7 +115,7 @@ class Frames:
         try:
             checksum, fields = json.loads(end)
             outcome = Outcome(**fields)
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise Damaged from None
         if checksum != self._checksum.hexdigest():
             raise Damaged

@@ -1,16 +1,12 @@
 """Watches a flight's processes. A flight that is over in a moment never loads psutil."""
 
-from __future__ import annotations
-
 import time
-from typing import TYPE_CHECKING
 
 from single_flight.flights.jobs import Job
 from single_flight.locks.lineage import VARIABLE
 from single_flight.system.spawn import KILL, keeper_began
-
-if TYPE_CHECKING:
-    from single_flight.system.processes import Family
+lazy from single_flight.system import processes
+lazy from single_flight.system.processes import Family, is_suspended
 
 
 class Meter:
@@ -32,16 +28,12 @@ class Meter:
         return True
 
     def measure(self) -> Family:
-        from single_flight.system.processes import Family
-
         self._family = self._family or Family(self._job.pid, VARIABLE, self._ticket, keeper_began())
         self.memory = self._family.memory()
         self.peak = max(self.peak, self.memory)
         return self._family
 
     def is_suspended(self, leader: int) -> bool:
-        from single_flight.system.processes import is_suspended
-
         return is_suspended(leader)
 
     def leader_died(self) -> bool:
@@ -49,8 +41,6 @@ class Meter:
 
     def stop_programs(self) -> None:
         """End what a function has run. Its forks are left to it, as a pool hangs without them."""
-        from single_flight.system import processes
-
         own = processes.command_line(self._job.pid)
         members = self.measure().members if self._job.owns_children else set()
         others = [each for each in members if processes.command_line(each.pid) != own]
@@ -58,8 +48,6 @@ class Meter:
 
     def stop_all(self) -> None:
         """End every process of the flight, also those that left its group or lost their parent."""
-        from single_flight.system import processes
-
         # Where the leader's other threads may have children too, only the mark counts.
         family = self.measure()
         ours = self._job.owns_children or self.leader_died()

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+lazy import json
 
 from single_flight.console import STDERR, STDOUT, Console
 
@@ -80,7 +81,5 @@ def move_value(value: object, there: str, here: str) -> object:
     """The same for a value that JSON carries."""
     if there == here:
         return value
-    import json
-
     paths = (json.dumps(path)[1:-1].encode() for path in (there, here))
     return json.loads(move_paths(json.dumps(value).encode(), *paths))

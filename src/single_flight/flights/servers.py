@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+lazy import socket
 
 from single_flight.errors import SingleFlightError
 from single_flight.flights.flight import CANCEL, ENDED, UP, Flight, flights_of
@@ -10,14 +11,13 @@ from single_flight.locks.tickets import HOLDING, Ticket, look_up, read_queue
 from single_flight.locks.waiting import Waiting
 from single_flight.model import Answer, Call, Outcome
 from single_flight.site import Site
+lazy from single_flight.system.processes import listener
 
 PORT_TAKEN = 126
 _NAP = 0.1
 
 
 def answers(port: int) -> bool:
-    import socket
-
     # Looking up "localhost" can crash a forked process on macOS.
     for family, address in ((socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1")):
         with contextlib.suppress(OSError), socket.socket(family) as link:  # Sandboxes refuse too.
@@ -51,8 +51,6 @@ def refuse_taken_port(call: Call, me: Ticket, port: int) -> None:
             return
         owner = f"{rival.task} (pid {rival.pid} in {rival.worktree})"
     elif answers(port):
-        from single_flight.system.processes import listener
-
         owner = listener(port)
     else:
         return

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+lazy from fnmatch import fnmatchcase
 
 from single_flight import state
 
@@ -52,8 +53,6 @@ def counted(
         if name == "LC_CTYPE" and value in ("C.UTF-8", "UTF-8"):
             ignored = True  # Python sets it when there is no locale.
         for glob in globs:
-            from fnmatch import fnmatchcase
-
             if fnmatchcase(name, glob.removeprefix("!")):
                 ignored = not glob.startswith("!")
         if not ignored:

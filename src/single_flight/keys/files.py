@@ -11,6 +11,7 @@ from single_flight.keys.index import NOTHING, Index, Snapshot
 from single_flight.keys.listing import Listing, Selection, revalidate
 from single_flight.site import Site
 from single_flight.system.files import SIGNATURE
+lazy from single_flight.keys.walk import walk
 
 
 class Tree:
@@ -76,8 +77,6 @@ class Tree:
             return revalidate(old.listing, array("q", finish()), self._root, self._clock)
 
     def _walk(self, foresee: Callable[[list[bytes]], None] | None = None) -> Listing:
-        from single_flight.keys.walk import walk
-
         return walk(self._root, self._selection, self._clock, foresee)
 
     def _signatures(self, listing: Listing, scanned: bytes, found: bytes) -> bytes:

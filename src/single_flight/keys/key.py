@@ -3,7 +3,8 @@
 import os
 import sys
 from collections.abc import Callable, Iterable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
+lazy import subprocess
 
 from pluggy import HookRelay
 
@@ -22,8 +23,7 @@ from single_flight.model import Call, Facts
 from single_flight.patterns import Pattern, lineage, matcher, parse_pattern
 from single_flight.system import files
 from single_flight.worktree import relative_path, within
-
-Value = TypeVar("Value")
+lazy from single_flight.keys.revision import revision
 
 
 class Key(NamedTuple):
@@ -96,7 +96,7 @@ class KeyReader:
         self._linked[folder] = int(state.digest(found.signatures), 16)
         return Facts({folder: "#" + state.digest(found.listing.files + found.digests)})
 
-    def memoize(self, name: object, compute: Callable[[Memo], Value]) -> Value:
+    def memoize[Value](self, name: object, compute: Callable[[Memo], Value]) -> Value:
         """What `compute` gives, which JSON must carry, kept until a file that it read changes."""
         return memoize(self._call.site, name, compute)
 
@@ -177,8 +177,6 @@ class KeyReader:
             for path in call.task.files
         }
         if call.options.outputs:  # Builds embed them.
-            from single_flight.keys.revision import revision
-
             values |= self.memoize("revision", lambda memo: revision(call.site.root, memo))
         return Facts(values, call.task.files)
 
@@ -213,8 +211,6 @@ def patterns_of(call: Call, entries: Iterable[str]) -> tuple[Pattern, ...]:
 
 
 def _output_of(script: str, call: Call) -> bytes:
-    import subprocess
-
     done = subprocess.run(
         script,
         shell=True,

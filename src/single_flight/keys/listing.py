@@ -27,7 +27,7 @@ class Listing(NamedTuple):
     links: dict[str, str]
     rules: dict[str, int]  # The signature of each file that decides what counts.
     folders: bytes
-    signatures: "array[int]"  # Of the folders.
+    signatures: array[int]  # Of the folders.
     entries: bytes  # Of the folders: sixteen bytes each.
 
 
@@ -73,9 +73,7 @@ def link_text(path: str) -> str:
         return ""
 
 
-def revalidate(
-    listing: Listing, signatures: "array[int]", root: str, clock: Clock
-) -> Listing | None:
+def revalidate(listing: Listing, signatures: array[int], root: str, clock: Clock) -> Listing | None:
     """The listing, with its folders' signatures as they are now, if a walk would find the same."""
     if any(files.signature(os.path.join(root, path)) != was for path, was in listing.rules.items()):
         return None

@@ -5,7 +5,7 @@ import json
 import os
 from array import array
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from single_flight import state
 from single_flight.keys import scan
@@ -13,8 +13,6 @@ from single_flight.keys.clock import Clock
 from single_flight.keys.listing import UNREAD
 from single_flight.site import Site
 from single_flight.system import files
-
-Value = TypeVar("Value")
 
 _FORMAT = 2
 
@@ -48,7 +46,7 @@ class Memo:
         """A file's content, which is empty if there is no such file."""
         return state.read(path) if self.watch(path) and os.path.isfile(path) else b""
 
-    def parse(self, path: str, parser: Callable[[bytes], Value]) -> Value:
+    def parse[Value](self, path: str, parser: Callable[[bytes], Value]) -> Value:
         """What a file parses to, which JSON must carry. Only a changed file is read again."""
         self.watch(path)
         label = f"{parser.__name__} {self.signatures[path]}"
@@ -59,7 +57,7 @@ class Memo:
         return value
 
 
-def memoize(
+def memoize[Value](
     site: Site, name: object, compute: Callable[[Memo], Value], given: list[str] | None = None
 ) -> Value:
     """A value for other `given` texts is replaced, where one of another `name` would be added."""

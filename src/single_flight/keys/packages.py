@@ -6,6 +6,7 @@ import re
 import site
 import sys
 from collections.abc import Iterable
+lazy from urllib.parse import unquote
 
 from single_flight import state
 from single_flight.model import Call, Facts, Function
@@ -94,8 +95,6 @@ def editable(installed: Iterable[str]) -> Iterable[str]:
         if not ours and re.search(rb'"editable": *true', origin := _origin(metadata)):
             path = json.loads(origin)["url"].removeprefix("file://")
             if "%" in path:
-                from urllib.parse import unquote
-
                 path = unquote(path)
             yield path[1:] if os.path.splitdrive(path[1:])[0] else path  # file:///C:/
 

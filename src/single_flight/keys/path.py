@@ -14,7 +14,7 @@ from single_flight.worktree import within
 _SHIMS = 16
 _PACKAGED = 256  # A larger folder is a package manager's, which replaces files and never edits.
 
-Entries = dict[str, os.DirEntry[str]]
+type Entries = dict[str, os.DirEntry[str]]
 
 
 class PathReader:

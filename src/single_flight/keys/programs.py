@@ -11,6 +11,8 @@ from single_flight.keys.memo import Memo, memoize
 from single_flight.model import Call, Command, Facts
 from single_flight.system.shell import spellings
 from single_flight.worktree import relative_path, within
+lazy from single_flight.keys import byproducts
+lazy from single_flight.keys.path import PathReader
 
 _SMALL = 1 << 16
 _VERSIONED = ("python", "pypy", "ruby", "perl", "php")
@@ -32,8 +34,6 @@ class Programs:
         temporary = [f for f in self.folders if within(f, tmpdir) or "tmp" in f.split(os.sep)]
 
         def read(memo: Memo) -> str:
-            from single_flight.keys.path import PathReader
-
             return PathReader(self._site, self, temporary, memo).digest()
 
         # Some launchers make a new folder for each call, so only sixteen paths are remembered.
@@ -71,11 +71,13 @@ class Programs:
             word = word.partition("=")[2] if word.startswith("-") else word
             path = os.path.normpath(os.path.join(self._call.folder, word))
             path = path.partition("::")[0]  # A test inside a file.
-            if os.path.isfile(path) and not counted(name := relative_path(path, self._site.root)):
-                from single_flight.keys import byproducts
-
-                if not byproducts.is_file(os.path.basename(path)):
-                    found[name if within(path, self._site.root) else path] = path
+            name = relative_path(path, self._site.root)
+            if (
+                os.path.isfile(path)
+                and not counted(name)
+                and not byproducts.is_file(os.path.basename(path))
+            ):
+                found[name if within(path, self._site.root) else path] = path
         values = {name: f"#{self.cheap_identity(path)}" for name, path in found.items()}
         return Facts(values, list(found.values()))
 

@@ -5,11 +5,10 @@ import os
 from single_flight import state
 from single_flight.keys.memo import Memo
 from single_flight.worktree import git_folders
+lazy from single_flight.keys.git import Repository
 
 
 def revision(root: str, memo: Memo) -> dict[str, str]:
-    from single_flight.keys.git import Repository
-
     own, common = git_folders(root)
     # git replaces a ref by renaming, which its folder's stamps show.
     for path in (f"{own}/HEAD", f"{own}/reftable", f"{common}/packed-refs", f"{common}/reftable"):

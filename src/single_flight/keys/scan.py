@@ -17,10 +17,9 @@ from single_flight.system import files
 from single_flight.system.cores import Spread
 from single_flight.system.stdin import open_standard_streams
 from single_flight.worktree import find_root, local_folder, within
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from single_flight.site import Site
+lazy from single_flight import state
+lazy from single_flight.keys.herd import shared
+lazy from single_flight.site import Site
 
 # In bytes of paths, of which about 40 make one.
 _SHORT = 40_000  # What is not worth guessing or sharing.
@@ -29,11 +28,11 @@ _LONG = 400_000  # What takes as long as the imports do.
 _GUESSES = 256
 _FOOT = 8
 
-Scan = contextlib.AbstractContextManager[Callable[[], bytes]]
+type Scan = contextlib.AbstractContextManager[Callable[[], bytes]]
 
 
 def started(
-    root: str, paths: bytes, kept_in: str = "", share: "tuple[Site, str] | None" = None
+    root: str, paths: bytes, kept_in: str = "", share: tuple[Site, str] | None = None
 ) -> Scan:
     """Other cores begin on the paths, each ended by a zero byte. Gives what finishes the job.
 
@@ -43,8 +42,6 @@ def started(
     if guessed := _guess and _guess.answer(root, paths, kept_in):
         return contextlib.nullcontext(guessed)
     if share and len(paths) > _SHORT:
-        from single_flight.keys.herd import shared
-
         return shared(share[0], root, paths, [kept_in, share[1]], _own(root, paths))
     return _own(root, paths)
 
@@ -127,8 +124,6 @@ class _Guess:
     def improve(self) -> None:
         needed = list(self._needed) if self._size > _SHORT else []
         if self._needed and needed != self._kept_in:
-            from single_flight import state
-
             state.write(self._file, to_keep(rows.join(needed)))
 
 

@@ -7,6 +7,7 @@ from single_flight.locks.queue import Obstacle, Queue
 from single_flight.locks.tickets import ADMITTING, Ticket, tag
 from single_flight.site import Site
 from single_flight.units import show_size
+lazy from single_flight.system.processes import available_memory
 
 MEMORY = "memory"  # The line that all tasks share. For its slots, each has a line of its own.
 UNMEASURED = 1 << 30
@@ -88,6 +89,4 @@ def _fits(claim: int, running: list[Ticket], budget: int | None) -> bool:
     claims = [(t.memory if t.claim == EVERYTHING else t.claim, t.memory) for t in running]
     if budget is not None and claim + sum(map(max, claims)) > budget:
         return False
-    from single_flight.system.processes import available_memory
-
     return claim + sum(max(0, peak - used) for peak, used in claims) <= available_memory()

@@ -4,16 +4,13 @@ import _thread
 import contextlib
 import os
 import time
-from typing import TYPE_CHECKING
 
 from single_flight import state
 from single_flight.errors import UsageError
 from single_flight.latch import Latch
 from single_flight.system import files
 from single_flight.worktree import STATE, cache_folder, within
-
-if TYPE_CHECKING:
-    from single_flight.system.anchor import Anchor
+lazy from single_flight.system.anchor import Anchor
 
 
 class KernelLatch(Latch):
@@ -146,12 +143,10 @@ class KernelLatch(Latch):
             ) from None
 
 
-def _anchor_of(path: str) -> "Anchor | None":
+def _anchor_of(path: str) -> Anchor | None:
     """An anchor in the folder above the state, if the latch is a lock that flights exclude by."""
     if not path.endswith("/lock") and not os.path.dirname(path).endswith("/locks"):
         return None
-    from single_flight.system.anchor import Anchor
-
     above = path.rpartition(f"/{STATE}/")[0]
     if within(path, cache := cache_folder()):
         above = os.path.dirname(cache)

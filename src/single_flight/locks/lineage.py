@@ -8,6 +8,8 @@ import os
 import sys
 from collections.abc import Iterator
 from typing import Any
+lazy import subprocess
+lazy import threading
 
 VARIABLE = "SINGLE_FLIGHT_INSIDE"
 _BEFORE_ENV = 10  # The arguments of `Popen` that come before `env`.
@@ -63,9 +65,6 @@ def _export() -> None:
 @functools.cache
 def _follow_threads_and_processes() -> None:
     """Python does not record which thread started what, and what a task starts is the task's."""
-    import subprocess
-    import threading
-
     start, spawn = threading.Thread.start, subprocess.Popen.__init__
 
     def start_inside(thread: threading.Thread) -> None:

@@ -11,6 +11,7 @@ from single_flight.errors import UsageError
 from single_flight.locks.lineage import VARIABLE
 from single_flight.locks.wants import Want
 from single_flight.site import Site
+lazy from single_flight.system import processes
 
 WAITING = "waiting"
 ADMITTING = "admitting"  # Its locks are free, and it waits for memory or a slot.
@@ -67,7 +68,7 @@ class Ticket(NamedTuple):
         locks = {lock_tag(id, want.shared) for want in self.wants for id in (want.id, want.base)}
         return {self.stage, *locks, *provider_tags(self.locks)}
 
-    def conflict(self, other: "Ticket") -> Want | None:
+    def conflict(self, other: Ticket) -> Want | None:
         """The first lock of ours that the other ticket cannot have at the same time."""
         if other.id == self.id or other.id in self.inside:
             return None
@@ -173,8 +174,6 @@ def listing(site: Site) -> set[str]:
 def bury(ticket: Ticket) -> None:
     """Remove a dead ticket, once any process that its flight left behind is gone."""
     if ticket.state == HOLDING:
-        from single_flight.system import processes
-
         processes.stop(VARIABLE, ticket.id)
     _untag(ticket.path, [*ticket.tags, TICKET])
     _remove(ticket.path)

@@ -1,6 +1,7 @@
 """A caller's place in the queue, and then its hold on all its locks."""
 
 import contextlib
+import importlib
 import os
 import time
 from collections.abc import Iterator, Sequence
@@ -156,10 +157,9 @@ class Turn:
         self._review_at = now + pause
         self._waiting.report(obstacle)
         if obstacle.place <= 2:  # Load now what would delay our start.
-            import subprocess  # noqa: F401
-
+            importlib.import_module("subprocess")
             if self.ticket.family:
-                import single_flight.system.processes  # noqa: F401
+                importlib.import_module("single_flight.system.processes")
 
     def _look(self) -> Queue:
         return Queue(self._site, self._buried)

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from single_flight.errors import printable
 
-Cell = str | Text
+type Cell = str | Text
 
 _PIPE = 10_000
 

@@ -17,6 +17,7 @@ from single_flight.results.last import Last
 from single_flight.results.store import Result, log_name, open_newest, result_name
 from single_flight.site import Site
 from single_flight.system import files
+lazy from single_flight.results.reuse import replay
 
 RUNNING = "running"
 
@@ -81,8 +82,6 @@ def open_last(site: Site, last: Last) -> Result | None:
 
 
 def show_last(site: Site, last: Last, show: Callable[[str], object]) -> bool:
-    from single_flight.results.reuse import replay
-
     if result := open_last(site, last):
         replay(result._replace(terminals=_BOTH), _Plain(show), site.root)
         os.close(result.fd)

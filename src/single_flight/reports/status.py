@@ -91,7 +91,7 @@ def _flying(site: Site, ticket: Ticket, now: float) -> Flying | None:
     try:
         there = open_site(ticket.worktree, config=config, create=False)
         flight = live_flight(there, ticket.task)
-    except (OSError, SingleFlightError):  # Its worktree has been deleted, or we lack its provider.
+    except OSError, SingleFlightError:  # Its worktree has been deleted, or we lack its provider.
         return None
     if not flight or not flight.id.endswith(ticket.id):
         return None

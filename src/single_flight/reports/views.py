@@ -1,20 +1,15 @@
 """How `status`, `explain` and `doctor` look."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
 from single_flight.reports.draw import Cell, count, folder, sections, table, text
 from single_flight.units import show_duration, show_size
-
-if TYPE_CHECKING:
-    from single_flight.model import Finding
-    from single_flight.reports.explain import Difference, Explanation
-    from single_flight.reports.status import Flying, Lock, Status
+lazy from single_flight.model import Finding
+lazy from single_flight.reports.explain import Difference, Explanation
+lazy from single_flight.reports.status import Flying, Lock, Status
 
 _ACTIONS = {"reuse": "green", "join": "cyan", "wait": "yellow", "run": "magenta"}
 

@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 import time
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from single_flight import state
 from single_flight.flights.flight import MANIFEST
@@ -14,9 +14,7 @@ from single_flight.model import Call, Function
 from single_flight.site import Site
 from single_flight.system import files
 from single_flight.system.startup import started_with
-
-if TYPE_CHECKING:
-    from single_flight.flights.keeper import Landing
+lazy from single_flight.flights.keeper import Landing
 
 _REMEMBERED = 5
 
@@ -77,9 +75,7 @@ def read_outlines(site: Site) -> dict[str, Outline]:
     return {outline.task: outline for outline in sorted(found, key=lambda each: each.started)}
 
 
-def remember(
-    call: Call, key: Key, landing: "Landing", stored: bool, varied: list[list[str]]
-) -> None:
+def remember(call: Call, key: Key, landing: Landing, stored: bool, varied: list[list[str]]) -> None:
     folder = os.path.dirname(os.path.dirname(landing.flight.path))
     outcome = landing.outcome
     last = Last(

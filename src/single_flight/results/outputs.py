@@ -1,7 +1,5 @@
 """What is under a task's `outputs`, and which of it the task's flights put there."""
 
-from __future__ import annotations
-
 import os
 import stat
 from typing import BinaryIO, NamedTuple

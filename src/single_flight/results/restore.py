@@ -4,6 +4,7 @@ import contextlib
 import mmap
 import os
 from typing import NamedTuple
+lazy import shutil
 
 from single_flight import state
 from single_flight.console import write_all
@@ -14,6 +15,7 @@ from single_flight.results.outputs import FOLDER, LINK, Outputs, content_checksu
 from single_flight.results.store import Result
 from single_flight.system import files
 from single_flight.system.cores import Spread
+lazy from single_flight.locks.queueing import queue_to_restore
 
 _BLOCK = 1 << 20
 
@@ -34,8 +36,6 @@ def restore(call: Call, key: Key, result: Result) -> int | None:
         plan = plan_for(Outputs(call), result)
         if not plan.remove and not plan.create:
             return 0
-    from single_flight.locks.queueing import queue_to_restore
-
     turn = queue_to_restore(call)
     try:
         while not turn.take():
@@ -156,6 +156,4 @@ def _remove(stage: str) -> None:
         os.rmdir(stage)
     except OSError:
         if os.path.isdir(stage):
-            import shutil
-
             shutil.rmtree(stage, ignore_errors=True)

@@ -12,6 +12,7 @@ from single_flight.model import Answer, Call, Outcome
 from single_flight.results.store import Result, open_result
 from single_flight.system.stdin import input_waiting
 from single_flight.units import show_duration
+lazy from single_flight.results.restore import Refused, restore
 
 
 def reuse(call: Call, key: Key) -> Answer | None:
@@ -60,8 +61,6 @@ def _answer(call: Call, key: Key, result: Result) -> Outcome | None:
     try:
         restored = 0
         if call.options.outputs:
-            from single_flight.results.restore import Refused, restore
-
             try:
                 if (count := restore(call, key, result)) is None:
                     return None

@@ -5,7 +5,7 @@ import itertools
 import os
 import time
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import xxhash
 
@@ -16,9 +16,8 @@ from single_flight.model import Call, Outcome
 from single_flight.site import Site
 from single_flight.system import files
 from single_flight.units import show_size
-
-if TYPE_CHECKING:
-    from single_flight.flights.keeper import Landing
+lazy from single_flight.flights.keeper import Landing
+lazy from single_flight.results.eviction import count
 
 LONGEST_LOG = 128 << 20
 _FOOT = 8  # The record's length, in bytes at the very end.
@@ -83,7 +82,7 @@ def stored_since(call: Call, key: Key, moment: float) -> bool:
     return bool(result and moment < result.stored <= time.time())
 
 
-def store(call: Call, key: Key, landing: "Landing") -> str | None:
+def store(call: Call, key: Key, landing: Landing) -> str | None:
     """Keep a result for reuse, or say why not."""
     site, built = call.site, landing.built
     if not landing.outcome.passed:  # Even if it cannot be kept, it disproves an earlier pass.
@@ -106,7 +105,7 @@ def store(call: Call, key: Key, landing: "Landing") -> str | None:
     return cause
 
 
-def keep_log(call: Call, landing: "Landing") -> None:
+def keep_log(call: Call, landing: Landing) -> None:
     """Only the cache will do: the worktree holds no output unless it must."""
     site = call.site
     if site.cache and landing.size <= min(LONGEST_LOG, site.config.store_size):
@@ -116,9 +115,7 @@ def keep_log(call: Call, landing: "Landing") -> None:
             )
 
 
-def _write(call: Call, landing: "Landing", folder: str, name: str, sandbox: str) -> None:
-    from single_flight.results.eviction import count
-
+def _write(call: Call, landing: Landing, folder: str, name: str, sandbox: str) -> None:
     site, built = call.site, landing.built
     draft = f"{folder}/results/{os.urandom(8).hex()}.draft"
     try:

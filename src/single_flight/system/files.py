@@ -95,7 +95,7 @@ def signature(path: str, follow_symlinks: bool = True) -> int:
         return 0
 
 
-def signatures(folder: str, paths: Sequence[bytes]) -> "array[int]":
+def signatures(folder: str, paths: Sequence[bytes]) -> array[int]:
     """The `signature` of each path under a folder. This loop is most of a large tree's cost."""
     if sys.platform == "win32":
         return array("q", (signature(os.path.join(folder, os.fsdecode(path))) for path in paths))

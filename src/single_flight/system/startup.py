@@ -4,13 +4,13 @@ import os
 import sys
 import time
 
+lazy import psutil
+
 
 def began() -> int:
     """A moment, in nanoseconds, between this process's start and the end of Python's own."""
     try:
         if sys.platform != "linux":
-            import psutil
-
             return int(psutil.Process().create_time() * 1e9)
         with open("/proc/self/stat", "rb") as file:
             ticks = int(file.read().rpartition(b")")[2].split()[19]) + 1  # It is rounded down.
@@ -23,12 +23,10 @@ def began() -> int:
 def started_with(pid: int) -> tuple[int, dict[str, str]]:
     """A process's parent, and its variables before it set any. Nothing, if we may not look."""
     if sys.platform != "linux":
-        import psutil
-
         try:
             process = psutil.Process(pid)
             return process.ppid(), process.environ()
-        except (psutil.Error, OSError):
+        except psutil.Error, OSError:
             return 0, {}
     try:
         with open(f"/proc/{pid}/stat", "rb") as stat, open(f"/proc/{pid}/environ", "rb") as file:

@@ -5,6 +5,9 @@ import fcntl
 import os
 import stat
 import sys
+lazy import _socket
+lazy import select
+lazy import signal
 
 from single_flight.system.stdin import unread
 
@@ -43,8 +46,6 @@ class InputWatch:
         return self._arrived
 
     def _ask_for_signals(self) -> None:
-        import signal
-
         self._signals = {int(signal.SIGIO)}
         if sys.platform == "linux":  # Real-time signals queue, so they can be counted.
             self._signals.add(signal.SIGRTMIN)
@@ -59,24 +60,18 @@ class InputWatch:
                 self._owner = os.getpid()
 
     def _was_signalled(self) -> bool:
-        import signal
-
         while self._count < 3 and (pending := signal.sigpending() & self._signals):
             self._count += 2 if signal.sigwait(pending) == signal.SIGIO else 1
         # The end of input sends one signal too, and leaves the descriptor readable and empty.
         return self._count > 1 or (self._count == 1 and not self._is_readable())
 
     def _is_readable(self) -> bool:
-        import select
-
         poll = select.poll()  # Only Linux counts to one. Some Pythons for macOS have no `poll`.
         poll.register(self._fd, select.POLLIN)
         return bool(poll.poll(0))
 
     def _peek_offset(self) -> int:
         """Once this is set on a socket, Linux lowers it by each byte that anyone reads."""
-        import _socket  # `socket` would take longer to import than a short flight does to run.
-
         if sys.platform == "linux":
             _socket.setdefaulttimeout(None)  # A host's default would make the input non-blocking.
             with (

@@ -10,6 +10,7 @@ import sys
 import termios
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+lazy import threading
 
 from single_flight.system.posix.watcher import Watcher as Watcher
 from single_flight.system.posix.watcher import inherited
@@ -173,6 +174,4 @@ def tell_of_resize(pid: int) -> None:
 
 def wake_main_thread() -> None:
     """Have the handler of `WAKE_UP` run, even if the main thread is in a system call."""
-    import threading
-
     signal.pthread_kill(threading.main_thread().ident or 0, WAKE_UP)

@@ -9,6 +9,8 @@ import sys
 import termios
 from collections.abc import Callable, Iterable
 
+lazy from single_flight.system.posix import keyboard
+
 _CHUNK = 1 << 20
 
 
@@ -43,8 +45,6 @@ def match_size(terminal: int, like: int) -> bool:
 def relay_keys(
     terminal: int, typed: Callable[[], object]
 ) -> contextlib.AbstractContextManager[None]:
-    from single_flight.system.posix import keyboard
-
     return keyboard.relay_keys(terminal, typed)
 
 

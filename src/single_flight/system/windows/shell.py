@@ -4,6 +4,7 @@ import errno
 import os
 import re
 from collections.abc import Mapping, Sequence
+lazy from subprocess import list2cmdline
 
 _CMD = ["cmd", "/d", "/c"]
 
@@ -22,8 +23,6 @@ def spellings(program: str) -> list[str]:
 
 def command_line(argv: Sequence[str], folder: str, env: Mapping[str, str]) -> str:
     """The one string that Windows starts a command from."""
-    from subprocess import list2cmdline
-
     places = [""] if os.path.dirname(argv[0]) else env.get("PATH", "").split(os.pathsep)
     paths = (os.path.join(folder, place, name) for place in places for name in spellings(argv[0]))
     if not (program := next(map(os.path.normpath, filter(os.path.isfile, paths)), None)):

@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
+lazy import subprocess
 
 from single_flight.system.windows.shell import command_line
 from single_flight.system.windows.win32 import Handle, call, create
@@ -25,7 +26,7 @@ _SUSPENDED = 4
 _CRASHES = range(0xC0000000, 0xD0000000)
 _SIGNALS = {0xC000013A: signal.SIGINT, 0xC0000005: signal.SIGSEGV}
 
-_watchers: list["Watcher"] = []
+_watchers: list[Watcher] = []
 _lock = threading.Lock()
 
 
@@ -147,8 +148,6 @@ class Child:
     def start(
         self, argv: Sequence[str], folder: str, env: Mapping[str, str], outputs: Sequence[int]
     ) -> None:
-        import subprocess
-
         self._process = subprocess.Popen(
             command_line(argv, folder, env),
             cwd=folder,

@@ -2,6 +2,7 @@
 
 import ctypes
 from ctypes import wintypes
+lazy import msvcrt
 
 _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
 _FAILED = wintypes.HANDLE(-1).value
@@ -26,8 +27,6 @@ def create(name: str, *arguments: object) -> int:
 
 
 def handle_of(fd: int) -> Handle:
-    import msvcrt
-
     return Handle(msvcrt.get_osfhandle(fd))
 
 
