@@ -2,7 +2,7 @@
 
 usage: python tests/windows/wine.py FOLDER [PYTEST ARGUMENT]...
 
-Python and Wine's own files are put in FOLDER, and are used again.
+Python and Wine's own files are put in FOLDER, and are used again. The tests run in a copy there.
 """
 
 import os
@@ -10,6 +10,10 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+from stage import stage
+
+VERSION = "3.14"  # The newest that conda-forge has for Windows.
 
 # What pip would make on Windows. pip itself needs a call that Wine 8 lacks.
 LAUNCHERS = """
@@ -31,31 +35,35 @@ def wine(*words):
     return process.returncode
 
 
-def install(python):
+def install(python, copy):
     if not (python / "python.exe").exists():
         create = ["micromamba", "create", "-qy", "-p", python, "--platform=win-64"]
-        subprocess.run([*create, "-c", "conda-forge", "python=3.12"], check=True)
+        subprocess.run([*create, "-c", "conda-forge", f"python={VERSION}"], check=True)
         shutil.rmtree(python / "lib", ignore_errors=True)  # Wine would confuse it with Lib.
         (python / "DLLs/_wmi.pyd").unlink()  # `platform` does without it, and it crashes Wine 8.
-    target = ["--python-platform=windows", "--python-version=3.12", "--target"]
+    target = ["--python-platform=windows", f"--python-version={VERSION}", "--target"]
     packages = ["--reinstall-package=single-flight", ".[invoke,nox]", "distlib", "pytest-xdist"]
-    subprocess.run(
-        ["uv", "pip", "install", "-q", *target, python / "Lib/site-packages", *packages], check=True
-    )
+    site = python / "Lib/site-packages"
+    command = ["uv", "pip", "install", "-q", "--python", sys.executable, *target, site, *packages]
+    subprocess.run(command, cwd=copy, check=True)
+    shutil.copy(Path(__file__).with_name("backport.py"), site / "sitecustomize.py")
 
 
 def main(folder, *arguments):
     folder = Path(folder).resolve()
     folder.mkdir(parents=True, exist_ok=True)
-    python = folder / "python"
+    python, copy = folder / f"python-{VERSION}", folder / "copy"
     os.environ.update(
+        PYTHONUTF8="1",  # The default from 3.15 on.
         WINEPREFIX=str(folder / "wine"),
         WINEDEBUG="-all",
         # Microsoft's C library comes with Python. Wine's never reads past an end that it has seen.
         WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,winedbg.exe,mshtml,winemenubuilder.exe=",
         WINEPATH=f"Z:{python / 'Scripts'}".replace("/", "\\"),
     )
-    install(python)
+    stage(copy, VERSION)
+    install(python, copy)
+    os.chdir(copy)
     program = python / "python.exe"
     return wine(program, "-c", LAUNCHERS) or wine(program, "-m", "pytest", *arguments)
 
