@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import sysconfig
@@ -23,6 +24,11 @@ INTERFACES = ("function", "invoke", "nox", "make", "command")
 if WINDOWS:
     INTERFACES = tuple(each for each in INTERFACES if each != "make")
 HUNG = 120  # Seconds. It only turns a hang into a failure, and orders nothing.
+
+# `nohup` and `&` ignore signals, and callers would inherit that. They do not inherit a handler.
+for _number in () if WINDOWS else (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP):
+    if signal.getsignal(_number) == signal.SIG_IGN:
+        signal.signal(_number, lambda *_: None)
 
 
 def need(program):
@@ -45,6 +51,15 @@ def is_running(pid):
     with contextlib.suppress(psutil.Error):
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     return False
+
+
+def pass_without_threads(project, tests):
+    """Run tests that fork in a pytest of their own, since a worker of xdist has a second thread."""
+    argv = [sys.executable, "-m", "pytest", "-q", "-Werror", "-p", "no:cacheprovider", tests]
+    caller = project.start([*argv, f"--basetemp={project.folder / 'suite'}"], cwd=REPOSITORY)
+    assert caller.process.wait(5 * HUNG) == 0, caller.out + caller.err
+    if "skipped" in caller.out:
+        pytest.skip(caller.out)
 
 
 def flags(options):
@@ -148,7 +163,8 @@ class Project:
 
     def git(self, *words, cwd=None):
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-        argv = ["git", *identity, "-c", "protocol.file.allow=always", *words]
+        settings = ["-c", "protocol.file.allow=always", "-c", "maintenance.auto=false"]
+        argv = ["git", *identity, *settings, *words]
         return subprocess.check_output(argv, cwd=cwd or self.root, env=self.env, text=True)
 
     def commit(self):

@@ -7,21 +7,20 @@ It notes its start and end in `journal`, and waits while `gate` exists. It print
 import os
 import sys
 import time
-from pathlib import Path
 
 
 def work(controls, label="job"):
-    controls = Path(controls)
-
+    # Importing pathlib would double the cost of the job, which nearly every test runs.
     def note(event):
-        with open(controls / "journal", "a") as journal:
+        with open(f"{controls}/journal", "a") as journal:
             journal.write(f"{event} {os.getpid()} {label}\n")
 
-    source = Path("input.txt").read_text()
+    with open("input.txt") as file:
+        source = file.read()
     note("start")
     print(f"read {source}", flush=True)
     print("a warning", file=sys.stderr, flush=True)
-    while (controls / "gate").exists() or (controls / f"gate-{label}").exists():
+    while os.path.exists(f"{controls}/gate") or os.path.exists(f"{controls}/gate-{label}"):
         time.sleep(0.01)
     print("done", flush=True)
     note("end")

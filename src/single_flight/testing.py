@@ -1,5 +1,7 @@
 """The conformance suite for lock providers. It needs pytest, and a system with `fork`.
 
+Run it without pytest-xdist, whose workers have a second thread that makes a fork unsafe.
+
 class TestMyLatch(LatchConformance):
     @pytest.fixture
     def new_latch(self, tmp_path):
@@ -22,7 +24,7 @@ from single_flight.latch import Latch
 
 assert sys.platform != "win32"
 
-NewLatch = Callable[[], Latch]
+type NewLatch = Callable[[], Latch]
 
 _PATIENCE = 60.0
 _forking = multiprocessing.get_context("fork")
@@ -66,7 +68,7 @@ class Contender:
         self._line.close()
 
 
-Start = Callable[..., Contender]
+type Start = Callable[..., Contender]
 
 
 def _eventually(condition: Callable[[], object]) -> bool:

@@ -1,13 +1,7 @@
-import os
+from pathlib import Path
 
-import pytest
-
-from single_flight.testing import LatchConformance
-from single_flight_postgres.latch import AdvisoryLatch
+from harness import pass_without_threads
 
 
-class TestPostgres(LatchConformance):
-    @pytest.fixture
-    def new_latch(self, postgres):
-        address = f"team:l'été {os.urandom(4).hex()}"
-        return lambda: AdvisoryLatch(address, postgres.url())
+def test_conformance(project):
+    pass_without_threads(project, Path(__file__).with_name("conformance.py"))
