@@ -32,15 +32,6 @@ def tests(session):
 
 @nox.session
 @single_flight(reuse=True)
-def oldest(session):
-    """The adapters, on the oldest invoke, nox and pluggy that we declare."""
-    session.install(".", "invoke==2.2.0", "nox==2023.4.22", "pluggy==1.5.0", "pytest-xdist")
-    hosts = ["tests/plugins/invoke", "tests/plugins/nox"]
-    session.run("pytest", "-n", "auto", "-m", "not new_host", *hosts)
-
-
-@nox.session
-@single_flight(reuse=True)
 def windows(session):
     """The tests that apply to Windows, under Wine. It needs `wine` and `micromamba`."""
     session.install("uv")

@@ -79,7 +79,6 @@ def test_the_context_counts(project):
     assert (said.count("running inner"), said.count("reused inner")) == (7, 1)
 
 
-@pytest.mark.new_host
 def test_the_remainder_counts(project):
     tasks(project, "@task\n@single_flight(reuse=True)\ndef say(c): print(c.remainder)")
     assert [project.run(["inv", "say", "--", word]).out for word in "ab"] == ["a\n", "b\n"]

@@ -107,7 +107,6 @@ def test_notify_skip_and_error_are_replayed(project):
         assert "aborted: got ['x']" in caller.err
 
 
-@pytest.mark.new_host
 def test_prerequisites_are_checked_first_and_see_a_replayed_result(project):
     body = f"""
         import os
@@ -153,7 +152,6 @@ def test_an_unknown_shape_of_nox_is_a_clear_error(project):
     assert caller.err.startswith("single-flight: this release of nox runs sessions in a way")
 
 
-@pytest.mark.new_host
 def test_parallel_sessions_are_shared(project):
     session = "@nox.session(python=False, allow_parallel=True)\n@single_flight(reuse=True)\n"
     noxfile(project, f"{session}def a(s): job(s)\n{session}def b(s): job(s)")
