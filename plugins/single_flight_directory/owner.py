@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import psutil
 
-from single_flight.api import HOST
+from single_flight.api import HIDDEN, HOST
 
 
 class Owner(NamedTuple):
@@ -36,7 +36,7 @@ class Owner(NamedTuple):
             return not same or process.status() == psutil.STATUS_ZOMBIE
         except psutil.NoSuchProcess:
             return True
-        except psutil.Error, TypeError, ValueError:  # Hidden from us, or a damaged record.
+        except (*HIDDEN, TypeError, ValueError):  # Hidden from us, or a damaged record.
             return False
 
 
@@ -49,7 +49,7 @@ def _describe(pid: int) -> Owner:
     boot_id = namespace = ""
     with contextlib.suppress(OSError), open("/proc/sys/kernel/random/boot_id") as file:
         boot_id, namespace = file.read().strip(), os.readlink("/proc/self/ns/pid")
-    with contextlib.suppress(psutil.Error, OSError):
+    with contextlib.suppress(*HIDDEN):
         if not psutil.LINUX or os.readlink("/proc/self") == str(pid):
             start = psutil.Process(pid).create_time()
             return Owner(pid, HOST, start, psutil.boot_time(), boot_id, namespace)

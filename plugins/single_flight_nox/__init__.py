@@ -27,3 +27,8 @@ def single_flight_adapt(invocation: api.Invocation) -> api.Adapter | None:
     if "single_flight_nox.sessions" not in sys.modules:
         return None
     return body_adapter(invocation)
+
+
+@api.hookimpl
+def single_flight_environment(env: dict[str, str]) -> None:
+    env.pop("NOX_PARALLEL", None)

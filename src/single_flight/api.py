@@ -31,11 +31,12 @@ lazy from single_flight.model import (
 lazy from single_flight.options import Options, parse_flags, parse_options
 lazy from single_flight.state import digest, make_parent
 lazy from single_flight.system.files import HOST
-lazy from single_flight.system.processes import command_line
+lazy from single_flight.system.processes import HIDDEN, command_line
 lazy from single_flight.system.signals import end_with_parent
 lazy from single_flight.worktree import ancestors, cache_folder, config_files, find_root, within
 
 __all__ = [
+    "HIDDEN",
     "HOST",
     "MARK",
     "Adapter",

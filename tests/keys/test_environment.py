@@ -10,6 +10,7 @@ def differs(keys, first, second, **options):
 COUNTED = """
     CI TZ LANG LC_ALL NODE_ENV PYTHONHASHSEED DJANGO_SETTINGS_MODULE DATABASE_URL PGHOST CC CFLAGS
     LD_PRELOAD VITE_URL CLAUDE_API_KEY GEMINI_API_KEY APP_SESSION_KEY npm_config_flag UNKNOWN
+    SSH_HOST PROMPT AGENT AGENT_ID COLOR KITTY_URL STARSHIP_NAME API_PAGER UV CLOUDSDK_PROXY_PORT
 """
 
 
@@ -30,6 +31,26 @@ def test_ignore_env(keys):
 def test_only_a_sandboxes_proxy_may_move(keys, name, counts):
     one, two = ({name: f"http://localhost:{port}"} for port in (3000, 4000))
     assert bool(differs(keys, one, two)) == counts
+
+
+def test_two_sandboxed_sessions_of_claude_code_share(keys):
+    def session(port, token):
+        relay = f"socat - PROXY:localhost:%h:%p,proxyport={port},proxyauth=srt:{token}"
+        return {
+            "SANDBOX_RUNTIME": "1",
+            "HTTPS_PROXY": f"http://srt:{token}@localhost:{port}",
+            "GIT_SSH_COMMAND": f"ssh -o ControlPath=none -o ProxyCommand='{relay}'",
+            "SRT_SSH_PROXY_COMMAND": f"connect {port} {token}",
+            "CLOUDSDK_PROXY_PORT": str(port),
+            "CLOUDSDK_PROXY_USERNAME": f"srt.{token}",
+            "CLOUDSDK_PROXY_PASSWORD": token,
+        }
+
+    assert differs(keys, session(3128, "abc"), session(4128, "xyz")) == ""
+
+
+def test_a_plain_word_is_ignored_with_the_value_that_a_launcher_gives_it(keys):
+    assert differs(keys, {}, {"AGENT": "1", "PROMPT": "$P$G", "UV": "/usr/bin/uv"}) == ""
 
 
 def test_the_worktrees_path_is_relative(keys, project):

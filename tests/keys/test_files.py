@@ -146,6 +146,17 @@ def test_a_tracked_file_counts_wherever_it_is(keys, project):
         assert keys.after(lambda path=path: project.write(path, "2")) == f"{path} changed"
 
 
+@pytest.mark.parametrize("config", [".git/config.worktree", "../included"])
+def test_an_excludes_file_is_watched_wherever_it_is_set(keys, project, config):
+    project.git("config", "extensions.worktreeConfig", "true")
+    project.git("config", "include.path", str(project.folder / "included"))
+    project.write("a.log", "1")
+    rules = project.write("../rules", "*.log")
+    setting = f"[core]\nexcludesFile = {rules}"
+    assert keys.after(lambda: project.write(config, setting)) == "a.log was removed"
+    assert keys.after(lambda: rules.write_text("")) == "a.log was added"
+
+
 def test_a_nested_worktree_does_not_count(keys, project):
     assert keys.after(lambda: project.git("worktree", "add", "-q", "--detach", "inner")) == ""
 

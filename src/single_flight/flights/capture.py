@@ -10,6 +10,7 @@ from typing import Any, TextIO, cast
 lazy import subprocess
 
 from single_flight.console import STDERR, STDOUT, Routed, descriptor, write_all
+from single_flight.flights.forkserver import retire_fork_server
 from single_flight.locks import lineage
 
 _NAMES = {STDOUT: "stdout", STDERR: "stderr"}
@@ -102,6 +103,7 @@ def _end(ticket: str) -> None:
 
 def _point_descriptors() -> None:
     """Descriptors 1 and 2 belong to the whole process, so flights side by side cannot have them."""
+    retire_fork_server()
     if len({capture.thread for capture in _captures.values()}) > 1:
         _route_subprocesses()
         for fd in _NAMES:

@@ -6,33 +6,63 @@ lazy from fnmatch import fnmatchcase
 
 from single_flight import state
 
-_IGNORED = """
-    _ PWD OLDPWD SHLVL PS1 TMUX TMUX_PANE STY SSH_* XDG_SESSION_* WINDOWID COLUMNS LINES GPG_TTY
-    TMPDIR TMP TEMP SINGLE_FLIGHT_*
+# Exact names. SSH_HOST or KITTY_URL may be an application's own.
+_IGNORED = frozenset(
+    """
+    _ PWD OLDPWD SHLVL PS1 TMUX TMUX_PANE STY WINDOWID COLUMNS LINES GPG_TTY TMPDIR TMP TEMP
+    SSH_AGENT_PID SSH_AUTH_SOCK SSH_CLIENT SSH_CONNECTION SSH_TTY SSH_ASKPASS SSH_ASKPASS_REQUIRE
+    XDG_SESSION_ID XDG_SESSION_CLASS XDG_SESSION_TYPE INVOCATION_ID SESSIONNAME SECURITYSESSIONID
+    LaunchInstanceID XPC_FLAGS XPC_SERVICE_NAME __CFBundleIdentifier
 
-    VSCODE_* ITERM_* TERM_SESSION_ID TERM_PROGRAM* LC_TERMINAL* SHELL_SESSION_* SECURITYSESSIONID
-    LaunchInstanceID XPC_* COLORFGBG KITTY_* WEZTERM_* ALACRITTY_* WT_SESSION INVOCATION_ID
-    GNOME_TERMINAL_* KONSOLE_DBUS_* WT_PROFILE_ID PROMPT SESSIONNAME
+    TERM COLORTERM NO_COLOR COLORFGBG EDITOR GIT_EDITOR PAGER GIT_PAGER GH_PAGER MANPAGER AWS_PAGER
+    TERM_SESSION_ID TERM_PROGRAM TERM_PROGRAM_VERSION LC_TERMINAL LC_TERMINAL_VERSION
+    ITERM_PROFILE ITERM_SESSION_ID SHELL_SESSION_ID SHELL_SESSION_DIR SHELL_SESSION_FILE
+    KITTY_INSTALLATION_DIR KITTY_LISTEN_ON KITTY_PID KITTY_PUBLIC_KEY KITTY_WINDOW_ID
+    WEZTERM_PANE WEZTERM_UNIX_SOCKET ALACRITTY_LOG ALACRITTY_SOCKET ALACRITTY_WINDOW_ID
+    GNOME_TERMINAL_SCREEN GNOME_TERMINAL_SERVICE KONSOLE_DBUS_SERVICE KONSOLE_DBUS_SESSION
+    KONSOLE_DBUS_WINDOW WT_SESSION WT_PROFILE_ID VSCODE_PID VSCODE_CWD VSCODE_INJECTION
+    VSCODE_IPC_HOOK VSCODE_IPC_HOOK_CLI VSCODE_NONCE VSCODE_NLS_CONFIG VSCODE_GIT_IPC_HANDLE
+    VSCODE_GIT_ASKPASS_MAIN VSCODE_GIT_ASKPASS_NODE VSCODE_GIT_ASKPASS_EXTRA_ARGS
 
-    TERM COLORTERM NO_COLOR COLOR *PAGER EDITOR GIT_EDITOR
-
-    DIRENV_DIFF DIRENV_DIR DIRENV_FILE DIRENV_WATCHES __MISE_* FNM_MULTISHELL_PATH ATUIN_*
-    STARSHIP_* HYPERFINE_* UV UV_RUN_RECURSION_DEPTH VIRTUAL_ENV_PROMPT
-
-    AGENT AGENT_ID AI_AGENT CLAUDECODE CLAUDE_CODE_* CLAUDE_PID CLAUDE_EFFORT CLAUDE_PROJECT_DIR
-    CODEX_THREAD_ID CODEX_SESSION_ID CODEX_CI CODEX_SHELL CODEX_INTERNAL_* CODEX_MANAGED_*
-    GEMINI_CLI GEMINI_CLI_* CURSOR_AGENT CURSOR_TRACE_ID CURSOR_CONVERSATION_ID COPILOT_CLI
-    COPILOT_AGENT_SESSION_ID OPENCODE OPENCODE_PID OPENCODE_SESSION_ID COREPACK_ENABLE_AUTO_PIN
+    DIRENV_DIFF DIRENV_DIR DIRENV_FILE DIRENV_WATCHES FNM_MULTISHELL_PATH ATUIN_SESSION
+    ATUIN_HISTORY_ID STARSHIP_SESSION_KEY STARSHIP_SHELL HYPERFINE_RANDOMIZED_ENVIRONMENT_OFFSET
+    HYPERFINE_ITERATION UV_RUN_RECURSION_DEPTH VIRTUAL_ENV_PROMPT COREPACK_ENABLE_AUTO_PIN
     NoDefaultCurrentDirectoryInExePath NODEFAULTCURRENTDIRECTORYINEXEPATH
-""".split()  # noqa: SIM905
-_NAMES = frozenset(_IGNORED)
-_STARTS = tuple(glob[:-1] for glob in _IGNORED if glob.endswith("*"))
-_ENDS = tuple(glob[1:] for glob in _IGNORED if glob.startswith("*"))
+
+    AI_AGENT CLAUDECODE CLAUDE_PID CLAUDE_EFFORT CLAUDE_PROJECT_DIR CODEX_THREAD_ID CODEX_SESSION_ID
+    CODEX_CI CODEX_SHELL GEMINI_CLI CURSOR_AGENT CURSOR_TRACE_ID CURSOR_CONVERSATION_ID COPILOT_CLI
+    COPILOT_AGENT_SESSION_ID OPENCODE OPENCODE_PID OPENCODE_SESSION_ID
+    """.split()  # noqa: SIM905
+)
+# No application could own a name that starts in one of these ways.
+_PREFIXES = (
+    "SINGLE_FLIGHT_",
+    "__MISE_",
+    "CLAUDE_CODE_",
+    "CODEX_INTERNAL_",
+    "CODEX_MANAGED_",
+    "GEMINI_CLI_",
+)
+# Plain words are ignored only with the values that a shell, a launcher or an agent gives them.
+_GIVEN = {
+    "AGENT": "1|amp|goose",
+    "PROMPT": r"(\(.*\) )?\$P\$G",
+    "UV": r".*[/\\]uv(\.exe)?",
+    "LC_CTYPE": r"(C\.)?UTF-8",  # Python sets it when there is no locale.
+}
 _SANDBOXES = ("CODEX_SANDBOX", "SANDBOX_RUNTIME", "CURSOR_SANDBOX")
-# Sandboxes give these a new local port for each call. An application's own API_PROXY is not one.
+# Sandboxes give these a new port and password each time. An application's API_PROXY is not one.
 _PROXIES = tuple(
     f"{kind}_PROXY"
     for kind in ("HTTP", "HTTPS", "ALL", "FTP", "GRPC", "RSYNC", "WS", "WSS", "CONFIG")
+)
+_LOCAL_PROXY = r"([^/@\s]*@)?(localhost|127\.0\.0\.1|\[::1\]):(\d+|%h:%p,proxyport=[^'\s]*)"
+# The same port and password, as Claude Code's sandbox gives them to gcloud and to ssh.
+_PROXY_PARTS = (
+    "CLOUDSDK_PROXY_PORT",
+    "CLOUDSDK_PROXY_USERNAME",
+    "CLOUDSDK_PROXY_PASSWORD",
+    "SRT_SSH_PROXY_COMMAND",
 )
 
 
@@ -48,20 +78,23 @@ def counted(
     """
     found = {}
     for name, value in {**given, **env}.items():
-        ignored = name in _NAMES or name.startswith(_STARTS + _SANDBOXES) or name.endswith(_ENDS)
-        ignored |= name not in env
-        if name == "LC_CTYPE" and value in ("C.UTF-8", "UTF-8"):
-            ignored = True  # Python sets it when there is no locale.
+        ignored = name not in env or _only_tells_callers_apart(name, value, given)
         for glob in globs:
             if fnmatchcase(name, glob.removeprefix("!")):
                 ignored = not glob.startswith("!")
         if not ignored:
             if name.upper().endswith(_PROXIES) or name == "GIT_SSH_COMMAND":
-                value = re.sub(
-                    r"([^/@\s]*@)?(localhost|127\.0\.0\.1|\[::1\]):\d+", "<local>", value
-                )
+                value = re.sub(_LOCAL_PROXY, "<local>", value)
             found[name] = "#" + state.digest(relative(value).encode(errors="surrogatepass"))
     return found
+
+
+def _only_tells_callers_apart(name: str, value: str, env: Mapping[str, str]) -> bool:
+    if name in _GIVEN:
+        return bool(re.fullmatch(_GIVEN[name], value))
+    if name in _PROXY_PARTS:
+        return "SANDBOX_RUNTIME" in env
+    return name in _IGNORED or name.startswith(_PREFIXES + _SANDBOXES)
 
 
 def sandbox(env: Mapping[str, str]) -> str:

@@ -41,13 +41,20 @@ class Repository:
         """The files, other than each `.gitignore`, that git's answers depend on."""
         own, common = git_folders(self._folder)
         settings = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
-        return [
-            f"{own}/index",
-            f"{common}/config",
-            f"{common}/info/exclude",
-            os.path.expanduser("~/.gitconfig"),
-            self.run("config", "--path", "core.excludesFile").strip() or f"{settings}/git/ignore",
-        ]
+        files = [f"{own}/index", f"{common}/info/exclude", f"{settings}/git/ignore"]
+        files += [f"{own}/config.worktree", f"{common}/config", f"{settings}/git/config"]
+        files += [self._env.get("GIT_CONFIG_GLOBAL", "~/.gitconfig")]
+        rows = self.run("config", "--list", "--show-origin", "-z").split("\0")
+        for origin, setting in zip(rows[::2], rows[1::2], strict=False):
+            config = os.path.join(self._folder, origin.removeprefix("file:"))
+            name, _, value = setting.partition("\n")
+            files.append(config)
+            if name == "core.excludesfile":
+                files.append(value)
+            elif name.startswith("include") and name.endswith(".path"):  # It may not exist yet.
+                files.append(os.path.join(os.path.dirname(config), os.path.expanduser(value)))
+                files += [f"{own}/HEAD"] if "onbranch:" in name else []
+        return [os.path.join(self._folder, os.path.expanduser(file)) for file in files]
 
     def ignores(self, path: str) -> bool:
         """Whether git ignores a path. If git cannot say, the path counts."""

@@ -101,7 +101,7 @@ def _duplicates(placed: list[tuple[Process, str]]) -> Iterator[Finding]:
 def _memory(site: Site, tickets: list[Ticket]) -> Iterator[Finding]:
     running = [ticket for ticket in tickets if ticket.state == HOLDING and not ticket.inside]
     used, budget = sum(ticket.memory for ticket in running), site.config.memory
-    (available, total), room = census.machine_memory(), processes.available_memory()
+    (available, total), room = processes.machine_memory(), processes.available_memory()
     if available < total / 10 or room < LITTLE_ROOM:
         problem = f"only {show_size(room)} of memory is available; flights use {show_size(used)}"
     elif budget is not None and used > budget:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import psutil
 
+from single_flight.system.processes import HIDDEN
+
 
 class Process(NamedTuple):
     pid: int
@@ -25,9 +27,11 @@ class Process(NamedTuple):
 
 def census(variable: str) -> dict[int, Process]:
     """`marks` are the words in this environment variable."""
-    found = {}
-    for process in psutil.process_iter():
-        with contextlib.suppress(psutil.Error, OSError), process.oneshot():
+    found, listed = {}, []
+    with contextlib.suppress(*HIDDEN):
+        listed = list(psutil.process_iter())
+    for process in listed:
+        with contextlib.suppress(*HIDDEN), process.oneshot():
             if _is_mine(process) and (argv := process.cmdline()):
                 group, session = _group_and_session(process.pid)
                 times = process.cpu_times()
@@ -72,14 +76,8 @@ def is_orphan(process: Process, others: dict[int, Process]) -> bool:
     if sys.platform == "win32":  # Nothing is adopted there.
         return not psutil.pid_exists(process.parent)
     top = [each for each in ancestry(process, others) if each.session == process.session][-1]
-    with contextlib.suppress(psutil.Error, OSError):
+    with contextlib.suppress(*HIDDEN):
         if top.parent and os.getsid(top.parent) != top.session:
             by_init = top.parent == 1 or psutil.Process(top.parent).name() == "systemd"
             return by_init or top.pid != top.session
     return False
-
-
-def machine_memory() -> tuple[int, int]:
-    """What is available, and the total."""
-    memory = psutil.virtual_memory()
-    return memory.available, memory.total

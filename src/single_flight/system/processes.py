@@ -10,6 +10,9 @@ import psutil
 from single_flight.worktree import ancestors, first_line
 
 _GRACE = 2.0
+# Besides its own errors, psutil raises these on macOS: the first where a sandbox refuses to list
+# processes, and the others for processes and memory that it cannot read.
+HIDDEN = (psutil.Error, OSError, SystemError, RuntimeError)
 
 
 class Family:
@@ -20,32 +23,45 @@ class Family:
         self._mark = variable, mark
         self._seen = {pid}
         self.members: set[psutil.Process] = set()
-        self._began = (began, 0) if began else _birth(psutil.Process())
-        try:
-            self._head: psutil.Process | None = psutil.Process(pid)
-        except psutil.Error:
-            self._head = None
+        self._pid = pid
+        self._began = (began or time.time(), 0)
+        self._head: psutil.Process | None = None
+        with contextlib.suppress(*HIDDEN):
+            self._began = self._began if began else _birth(psutil.Process())
+        with contextlib.suppress(*HIDDEN):
+            self._head = psutil.Process(pid)
 
     def memory(self) -> int:
         """Look for new members, and add up the memory that all of them use."""
         if self._head is None:
             return 0
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(*HIDDEN):
             found = set(self._head.children(recursive=True))
             for older in [process for process in found if _birth(process) <= self._began]:
                 found -= {older, *older.children(recursive=True)}
             self.members |= found
-        pids = set(psutil.pids())
+        pids = _pids()
         self.members = set(_living({*self.members, *marked(*self._mark, pids - self._seen)}))
         self._seen = pids
         total = 0
         for process in (self._head, *self.members):
-            with contextlib.suppress(psutil.Error):
+            with contextlib.suppress(*HIDDEN):
                 total += process.memory_info().rss
         return total
 
     def is_gone(self) -> bool:
-        return self._head is None or not _living([self._head])
+        """Whether the head is known to have ended. One that we may not look at is taken to live."""
+        try:
+            head = self._head or psutil.Process(self._pid)
+            return not head.is_running() or head.status() == psutil.STATUS_ZOMBIE
+        except HIDDEN as error:
+            return isinstance(error, psutil.NoSuchProcess)
+
+
+def _pids() -> set[int]:
+    with contextlib.suppress(*HIDDEN):
+        return set(psutil.pids())
+    return set()
 
 
 def _birth(process: psutil.Process) -> tuple[float, int]:
@@ -53,13 +69,13 @@ def _birth(process: psutil.Process) -> tuple[float, int]:
 
 
 def is_suspended(pid: int) -> bool:
-    with contextlib.suppress(psutil.Error):
+    with contextlib.suppress(*HIDDEN):
         return psutil.Process(pid).status() == psutil.STATUS_STOPPED
     return False
 
 
 def command_line(pid: int) -> list[str]:
-    with contextlib.suppress(psutil.Error):
+    with contextlib.suppress(*HIDDEN):
         return psutil.Process(pid).cmdline()
     return []
 
@@ -67,8 +83,8 @@ def command_line(pid: int) -> list[str]:
 def marked(variable: str, mark: str, among: Iterable[int] | None = None) -> list[psutil.Process]:
     """The processes that have `mark` in an environment variable, wherever they have moved."""
     found = []
-    for pid in psutil.pids() if among is None else among:
-        with contextlib.suppress(psutil.Error, OSError):
+    for pid in _pids() if among is None else among:
+        with contextlib.suppress(*HIDDEN):
             process = psutil.Process(pid)
             if pid != os.getpid() and mark in process.environ().get(variable, ""):
                 found.append(process)
@@ -79,9 +95,10 @@ def stop(variable: str, mark: str, others: Iterable[psutil.Process] = ()) -> Non
     """End the marked processes and the others, gently at first. Returns when they are gone."""
     deadline = time.monotonic() + _GRACE
     asked: set[psutil.Process] = set()
+    refused: set[psutil.Process] = set()
     left = list(others)
-    while left := _living({*left, *marked(variable, mark)}):
-        for process in list(left):
+    while left := _living({*left, *marked(variable, mark)} - refused):
+        for process in left:
             try:
                 if time.monotonic() > deadline:
                     process.kill()
@@ -90,15 +107,15 @@ def stop(variable: str, mark: str, others: Iterable[psutil.Process] = ()) -> Non
                     process.terminate()
                     if psutil.POSIX:  # A suspended process acts on no signal.
                         process.resume()
-            except psutil.Error:
-                left.remove(process)
+            except HIDDEN:
+                refused.add(process)
         time.sleep(0.02)
 
 
 def _living(processes: Iterable[psutil.Process]) -> list[psutil.Process]:
     living = []
     for process in processes:
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(*HIDDEN):
             if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
                 living.append(process)
     return living
@@ -106,7 +123,7 @@ def _living(processes: Iterable[psutil.Process]) -> list[psutil.Process]:
 
 def listener(port: int) -> str:
     """Who listens on a port, as far as we may see."""
-    with contextlib.suppress(psutil.Error, OSError):
+    with contextlib.suppress(*HIDDEN):
         for link in psutil.net_connections("tcp"):
             if link.status == psutil.CONN_LISTEN and link.laddr[1:] == (port,) and link.pid:
                 process = psutil.Process(link.pid)
@@ -119,7 +136,15 @@ def available_memory() -> int:
     groups = ""
     with contextlib.suppress(OSError), open("/proc/self/cgroup") as file:
         groups = file.read()
-    return min([psutil.virtual_memory().available, *cgroup_room(groups, "/sys/fs/cgroup")])
+    return min([machine_memory()[0], *cgroup_room(groups, "/sys/fs/cgroup")])
+
+
+def machine_memory() -> tuple[int, int]:
+    """What is available, and the total. Where that cannot be measured, it holds nothing up."""
+    with contextlib.suppress(*HIDDEN):
+        memory = psutil.virtual_memory()
+        return memory.available, memory.total
+    return 1 << 50, 1 << 50
 
 
 def cgroup_room(groups: str, mount: str) -> list[int]:

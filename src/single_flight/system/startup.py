@@ -1,17 +1,21 @@
 """What a process was started with. On Linux, importing psutil would slow every short flight."""
 
+import contextlib
 import os
 import sys
 import time
 
 lazy import psutil
 
+lazy from single_flight.system.processes import HIDDEN
+
 
 def began() -> int:
     """A moment, in nanoseconds, between this process's start and the end of Python's own."""
     try:
         if sys.platform != "linux":
-            return int(psutil.Process().create_time() * 1e9)
+            with contextlib.suppress(*HIDDEN):
+                return int(psutil.Process().create_time() * 1e9)
         with open("/proc/self/stat", "rb") as file:
             ticks = int(file.read().rpartition(b")")[2].split()[19]) + 1  # It is rounded down.
         since_boot = ticks * 10**9 // os.sysconf("SC_CLK_TCK")
@@ -26,7 +30,7 @@ def started_with(pid: int) -> tuple[int, dict[str, str]]:
         try:
             process = psutil.Process(pid)
             return process.ppid(), process.environ()
-        except psutil.Error, OSError:
+        except HIDDEN:
             return 0, {}
     try:
         with open(f"/proc/{pid}/stat", "rb") as stat, open(f"/proc/{pid}/environ", "rb") as file:

@@ -157,3 +157,27 @@ def test_parallel_sessions_are_shared(project):
     noxfile(project, f"{session}def a(s): job(s)\n{session}def b(s): job(s)")
     assert [project.run(["nox", "-j", "2"]).status for _ in range(2)] == [0, 0]
     assert project.executions == 2
+
+
+def test_parallel_nox_shares_with_plain_nox(project):
+    project.write(
+        "noxfile.py",
+        """
+        import nox
+        from single_flight import single_flight
+
+        @nox.session(python=False, allow_parallel=True)
+        @single_flight(reuse=True)
+        def one(session): ...
+
+        @nox.session(python=False, allow_parallel=True)
+        @single_flight(reuse=True)
+        def two(session): ...
+        """,
+    )
+    assert project.run(["nox"]).status == 0
+    for caller in (
+        project.run(["nox", "-j", "2"]),
+        project.run(["nox"], env={"NOX_PARALLEL": "2"}),
+    ):
+        assert (caller.status, (caller.out + caller.err).count("reused ")) == (0, 2), caller

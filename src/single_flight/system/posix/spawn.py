@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import gc
+import importlib
 import os
 import signal
 import stat
@@ -28,6 +29,8 @@ def detach(
 
     The descriptors in `own` become its alone. Returns what the leader must call as it leaves.
     """
+    if sys.platform == "darwin":  # psutil links CoreFoundation, which a fork must not load.
+        importlib.import_module("psutil")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)  # It takes no lock of the host's.
         parent = os.fork()
