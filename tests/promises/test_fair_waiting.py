@@ -9,20 +9,34 @@ import signal
 
 from harness import until
 from locks.calls import all_pass, job, most_at_once, running, starts, waiting
+from single_flight.locks.tickets import TICKET, listing
+from single_flight.manager import open_site
 
 
-def test_two_hundred_waiters_go_in_order_with_any_of_them_killed(project):
+def test_two_hundred_waiters_go_in_order_with_any_of_them_killed(project, monkeypatch):
+    monkeypatch.setenv("SINGLE_FLIGHT_HOME", str(project.cache))
     dice = random.Random(8)
     running(project, "first", lock="db")
-    callers = {}
+    callers, site = {}, open_site(str(project.root))
 
     def kill(number):
         callers.pop(number).process.kill()
 
+    def queue_up(number):
+        """Its ticket fixes its place, well before it says that it waits."""
+        earlier = tickets()
+        callers[number] = project.start(job(project, str(number), lock="db"))
+        until(lambda: tickets() - earlier, lambda: f"the ticket of {callers[number]}")
+
+    def tickets():
+        return {name for name in listing(site) if name.endswith(f".{TICKET}")}
+
     for number in range(200):
-        callers[number] = waiting(project, str(number), lock="db")
+        queue_up(number)
         if number % 20 == 19:
             kill(dice.choice(list(callers)))
+    for caller in callers.values():
+        caller.says("waiting for")
     stops = sorted(dice.sample(list(callers)[:150:10], 3))
     for number in stops:
         project.hold(str(number))
