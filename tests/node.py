@@ -1,5 +1,6 @@
-"""Pinned Node tools for tests, installed from the npm registry once for all tests and workers."""
+"""The latest Node tools, installed from the npm registry once a day for all tests and workers."""
 
+import datetime
 import fcntl
 import json
 import os
@@ -7,26 +8,21 @@ import subprocess
 
 from harness import REPOSITORY, need
 
-PINNED = {
-    "typescript": "5.9.3",
-    "pnpm": "10.18.3",
-    "yarn": "1.22.22",
-    "@yarnpkg/cli-dist": "4.10.3",  # Yarn 2 and later. Its program is also called yarn.
-}
-
 
 def package(name):
-    """The folder of one of the pinned packages. Tests do not write there."""
+    """The folder of a package's latest release. Tests do not write there."""
     npm = need("npm")
-    home = REPOSITORY / ".node_cache" / f"{name.replace('/', '-')}-{PINNED[name]}"
+    home = REPOSITORY / ".node_cache" / name.replace("/", "-")
     home.mkdir(parents=True, exist_ok=True)
+    installed = home / f"installed-{datetime.date.today()}"
     with open(home / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (home / "installed").exists():
-            (home / "package.json").write_text(json.dumps({"dependencies": {name: PINNED[name]}}))
+        if not installed.exists():
+            # The install scripts of pnpm and bun put their native programs in place.
+            (home / "package.json").write_text(json.dumps({"allowScripts": {name: True}}))
             quiet = ["--no-audit", "--no-fund", "--no-package-lock", "--no-update-notifier"]
-            subprocess.run([npm, "install", "--ignore-scripts", *quiet], cwd=home, check=True)
-            (home / "installed").touch()
+            subprocess.run([npm, "install", f"{name}@latest", *quiet], cwd=home, check=True)
+            installed.touch()
     return home / "node_modules" / name
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from single_flight import api
 
-Options = dict[str, bool | int | list[str]]
+type Options = dict[str, bool | int | list[str]]
 
 DEPENDENCIES = "worktree:deps"
 UNKNOWN = "$unknown"  # A word that only running the task would tell.

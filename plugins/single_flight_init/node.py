@@ -6,7 +6,7 @@ from importlib.resources import files
 from typing import Any
 
 from single_flight import api
-from single_flight_init import json_edit, kinds
+from single_flight_init import json_edit, kinds, pnpm
 from single_flight_init.kinds import Job, Kind
 from single_flight_init.plan import Plan
 
@@ -14,6 +14,7 @@ SHIM = "single-flight-run"
 
 _LOCKFILES = {
     "pnpm-lock.yaml": "pnpm",
+    "pnpm-workspace.yaml": "pnpm",
     "yarn.lock": "yarn",
     "bun.lock": "bun",
     "bun.lockb": "bun",
@@ -44,13 +45,15 @@ def propose(plan: Plan) -> None:
         plan.guard(["vitest", f"{manager} test"], instead)
     if plan.has("package.json"):
         _add_install(plan, manager)
+        if manager == "pnpm":
+            pnpm.stop_automatic_installs(plan)
 
 
 def _manager(plan: Plan, package: dict[str, Any]) -> str:
     declared = str(package.get("packageManager")).partition("@")[0]
     locked = (
         manager
-        for folder in (plan.folder, plan.root)
+        for folder in plan.folders
         for lockfile, manager in _LOCKFILES.items()
         if (folder / lockfile).exists()
     )

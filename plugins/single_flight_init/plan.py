@@ -20,6 +20,11 @@ class Plan:
     notes: list[str] = field(default_factory=list)
     _documents: dict[str, Document] = field(default_factory=dict)
 
+    @property
+    def folders(self) -> list[Path]:
+        """The project's folder, and each above it in the worktree."""
+        return [up for up in (self.folder, *self.folder.parents) if up.is_relative_to(self.root)]
+
     def open(self, path: Path) -> Document:
         """One document a file, however many links lead to it."""
         real = os.path.realpath(path)

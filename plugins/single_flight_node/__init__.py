@@ -1,13 +1,17 @@
-"""npm, pnpm, Yarn and TypeScript. Every call imports this, so each job loads when needed."""
-
-from __future__ import annotations
+"""npm, pnpm, Yarn, bun and TypeScript. Every call imports this, so each job loads when needed."""
 
 import os
 from collections.abc import Mapping, Sequence
 
 from single_flight import api
+lazy from single_flight_node.environment import normalise
+lazy from single_flight_node.installed import installed_packages
+lazy from single_flight_node.kills import signal_behind
+lazy from single_flight_node.scripts import script_around, script_run_by
+lazy from single_flight_node.sources import inputs_of
 
 MANAGERS = ("npm", "pnpm", "yarn", "bun")
+_SCRIPT_NAMES = ("npm_lifecycle_event", "NODE_RUN_SCRIPT_NAME")
 
 
 @api.hookimpl
@@ -22,29 +26,23 @@ def single_flight_key(call: api.Call) -> api.Facts | None:
     scripted = call.options.inputs and _involves_a_script(call)
     if not places and not scripted:
         return None
-    from single_flight_node.installed import installed
-
     manifests = [f"{folder}/package.json" for folder in above if api.within(folder, call.site.root)]
-    return installed(call, places, manifests if scripted else [])
+    return installed_packages(call, places, manifests if scripted else [])
 
 
 @api.hookimpl
 def single_flight_environment(env: dict[str, str]) -> None:
-    if "npm_config_user_agent" in env:
-        from single_flight_node.environment import normalise
-
+    env.pop("NX_INVOCATION_ANCESTOR_PIDS", None)
+    if "npm_config_user_agent" in env or "NODE_RUN_SCRIPT_NAME" in env:
         normalise(env)
 
 
 @api.hookimpl
 def single_flight_name(argv: Sequence[str], env: Mapping[str, str]) -> str | None:
     program, *words = api.innermost(list(argv))
-    manager = api.program_name(program)
-    if manager not in MANAGERS and "npm_lifecycle_event" not in env:
-        return None
-    from single_flight_node.scripts import script_around, script_run_by
-
-    return script_run_by(manager, words) if manager in MANAGERS else script_around(argv, env)
+    if (manager := api.program_family(program)) in MANAGERS:
+        return script_run_by(manager, words)
+    return script_around(argv, env) if _in_a_script(env) else None
 
 
 @api.hookimpl
@@ -52,23 +50,23 @@ def single_flight_inputs(call: api.Call, entry: str) -> list[str] | None:
     if not entry.startswith("tsconfig:"):
         return None
     path = os.path.normpath(os.path.join(call.task.folder, entry.removeprefix("tsconfig:")))
-
-    def derive(memo: api.Memo) -> list[str]:
-        from single_flight_node.sources import inputs_of
-
-        return inputs_of(path, call.site.root, memo)
-
-    return call.keys.memoize(["tsconfig", path], derive)
+    return call.keys.memoize(["tsconfig 2", path], lambda m: inputs_of(path, call.site.root, m))
 
 
 @api.hookimpl
-def single_flight_killed(tail: bytes) -> int | None:
-    from single_flight_node.scripts import signal_in
+def single_flight_killed(call: api.Call, tail: bytes) -> int | None:
+    return signal_behind(_words(call), tail)
 
-    return signal_in(tail)
+
+def _in_a_script(env: Mapping[str, str]) -> bool:
+    return any(name in env for name in _SCRIPT_NAMES)
+
+
+def _words(call: api.Call) -> list[str]:
+    return " ".join(call.work.argv).split() if isinstance(call.work, api.Command) else []
 
 
 def _involves_a_script(call: api.Call) -> bool:
     """A makefile or a function may start one too, but only a command shows that it does."""
-    words = " ".join(call.work.argv).split() if isinstance(call.work, api.Command) else []
-    return "npm_lifecycle_event" in call.env or any(api.program_name(w) in MANAGERS for w in words)
+    starts_one = (api.program_family(word) in (*MANAGERS, "--run") for word in _words(call))
+    return _in_a_script(call.env) or any(starts_one)

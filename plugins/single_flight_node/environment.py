@@ -6,7 +6,8 @@ import re
 _PLUMBING = """
     INIT_CWD PROJECT_CWD BERRY_BIN_FOLDER YARN_WRAP_OUTPUT PNPM_SCRIPT_SRC_DIR PNPM_PACKAGE_NAME
     COREPACK_ROOT COREPACK_ENABLE_DOWNLOAD_PROMPT npm_command npm_execpath npm_node_execpath
-    npm_lifecycle_script pnpm_config_verify_deps_before_run
+    npm_lifecycle_script pnpm_config_verify_deps_before_run NODE_RUN_PACKAGE_JSON_PATH
+    BUN_INTERNAL_SCRIPTS_OF_COMMANDS
 """
 # Settings that a manager exports unasked. Any other may be a flag for the script, so it counts.
 _SETTINGS = """
@@ -15,6 +16,7 @@ _SETTINGS = """
     frozen_lockfile verify_deps_before_run bin_links ignore_optional ignore_scripts save_prefix
     init_module init_license init_version version_commit_hooks version_git_message
     version_git_sign version_git_tag version_tag_prefix update_notifier fund audit color progress
+    global_ignore_file omit_lockfile_registry_resolved yes
 """
 # All managers export these. The rest of `npm_package_*` is more of package.json, which counts.
 _PACKAGE = ("npm_package_name", "npm_package_version", "npm_package_config_")
@@ -27,6 +29,11 @@ def normalise(env: dict[str, str]) -> None:
         folders = env["PATH"].split(os.pathsep)
         kept = (folder for folder in folders if folder != shims and not re.search(_HELPERS, folder))
         env["PATH"] = os.pathsep.join(kept)
+    if env.get("NODE") == env.get("npm_node_execpath"):
+        env.pop("NODE", None)  # The program that PATH leads to counts already.
+    script = env.get("NODE_RUN_SCRIPT_NAME")
+    if script and env.setdefault("npm_lifecycle_event", script) == script:
+        del env["NODE_RUN_SCRIPT_NAME"]
     names = [*_PLUMBING.split(), *(f"npm_config_{name}" for name in _SETTINGS.split())]
     for name, value in env.items():  # Yarn 1 exports a missing name or version as empty.
         if name.startswith("npm_package_") and not (value and name.startswith(_PACKAGE)):

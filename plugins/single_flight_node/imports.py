@@ -1,7 +1,5 @@
 """What a source file imports, and the files of the project that an import may mean."""
 
-from __future__ import annotations
-
 import functools
 import os
 import re
@@ -80,7 +78,9 @@ class Resolver:
         files = [each for each in found if os.path.isfile(each)]
         for inner in filter(os.path.isdir, found):
             files += self._among(inner, ["package.json", *self._spellings({"index"})])
-        return [file for file in files if file.endswith((*_ENDINGS, ".vue", ".svelte", ".astro"))]
+        mapped = (f".{suffix}" for suffix in ("vue", "svelte", "astro", *self._project.mapped))
+        endings = (*_ENDINGS, *mapped)
+        return [file for file in files if file.endswith(endings)]
 
     def _spellings(self, stems: set[str]) -> list[str]:
         return [

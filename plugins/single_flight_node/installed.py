@@ -1,7 +1,5 @@
 """The packages that are installed where a call may look, as facts for its key."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -12,15 +10,16 @@ from single_flight import api
 
 # Each manager's own record of an install. It tells apart two builds that have one version.
 _RECORDS = (".package-lock.json", ".pnpm/lock.yaml", ".yarn-integrity", ".yarn-state.yml")
+_BUN_STORE = ".bun"
 
 
-def installed(call: api.Call, places: list[str], manifests: list[str]) -> api.Facts:
+def installed_packages(call: api.Call, places: list[str], manifests: list[str]) -> api.Facts:
     """`places` are `node_modules` folders and Plug'n'Play maps, the nearest first."""
 
     def describe(memo: api.Memo) -> dict[str, Any]:
         return _Survey(memo, call.site.root).of(places, manifests)
 
-    found = call.keys.memoize(["node", places, manifests], describe)
+    found = call.keys.memoize(["node 2", places, manifests], describe)
     values = found["values"]
     for folder in found["linked"]:
         values |= call.keys.linked(folder, built=True).values
@@ -42,10 +41,13 @@ class _Survey:
             else:
                 versions = dict(self._packages(place))
                 records = [f"{place}/{name}" for name in _RECORDS]
+                records.append(f"{os.path.dirname(place)}/bun.lock")  # bun keeps no other record.
                 if "@prisma/client" in versions:  # It generates its code into node_modules.
                     client = os.path.realpath(f"{place}/@prisma/client")
                     records.append(f"{client}/../../.prisma/client/schema.prisma")
             digests = self._digests(records)
+            if links := self._bun_links(place):
+                digests.append(api.digest(links))
             if not values:  # Only the nearest are named one by one.
                 values |= {n: v for n, v in versions.items() if "/node_modules/" not in n}
             if versions or digests:  # Tools make a bare node_modules for their caches.
@@ -60,6 +62,28 @@ class _Survey:
         present = [path for path in paths if self._memo.watch(path)]
         self._watch += present
         return [self._memo.parse(path, _record) for path in present]
+
+    def _bun_links(self, place: str) -> list[str]:
+        """Which build each package in use leads to. bun's store also keeps those no longer used."""
+        links = self._links(place)
+        pending = [path for path in links if _BUN_STORE in os.readlink(path).split(os.sep)]
+        pending += self._links(f"{place}/{_BUN_STORE}/node_modules")
+        found = [f"{os.path.relpath(path, place)} {os.readlink(path)}" for path in pending]
+        seen = set()
+        while pending:
+            entry, inside, _ = os.path.realpath(pending.pop()).rpartition("/node_modules/")
+            if inside and entry not in seen:
+                seen.add(entry)
+                links = self._links(f"{entry}/node_modules")
+                found += [f"{os.path.basename(entry)} {os.readlink(path)}" for path in links]
+                pending += links
+        return sorted(found)
+
+    def _links(self, folder: str) -> list[str]:
+        paths = [f"{folder}/{name}" for name in self._memo.names(folder)]
+        scopes = [path for path in paths if os.path.basename(path).startswith("@")]
+        scoped = [f"{scope}/{name}" for scope in scopes for name in self._memo.names(scope)]
+        return [path for path in (*paths, *scoped) if os.path.islink(path)]
 
     def _packages(self, folder: str, prefix: str = "") -> Iterator[tuple[str, str]]:
         """The name and version of each package, also of those inside another."""

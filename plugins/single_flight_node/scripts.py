@@ -1,8 +1,7 @@
-"""Which package script a command is, and how a package manager says that one was killed."""
+"""Which package script a command is."""
 
 import contextlib
 import json
-import re
 from collections.abc import Mapping, Sequence
 
 from single_flight import api
@@ -15,12 +14,6 @@ _BUILT_IN = """
 """
 _SHORTHANDS = {"t": "test", "test": "test", "start": "start", "stop": "stop", "restart": "restart"}
 _SELECTORS = ("-w", "--workspace", "-F", "--filter", "-C", "--dir", "--cwd", "--prefix")
-_DEATH = (
-    rb"(?m)^(?:npm (?:error|ERR!) (?:signal|code) "
-    rb"|(?:error|.{0,4}ELIFECYCLE.{0,4})? ?Command failed with (?:signal|exit code) \"?"
-    rb"|Exit (?:signal:|code:|status) )(SIG[A-Z]+|\d+)\b"
-)
-_LAST_LINES = 12  # Earlier lines are the script's own, and may only quote such a message.
 
 
 def script_run_by(manager: str, words: list[str]) -> str | None:
@@ -52,26 +45,12 @@ def script_around(argv: Sequence[str], env: Mapping[str, str]) -> str | None:
 
     Whatever a script starts inherits its variables, an agent's shell included.
     """
-    name, text = env["npm_lifecycle_event"], env.get("npm_lifecycle_script", "")
-    if not text:  # Yarn 2 and later do not export it.
+    name = env.get("npm_lifecycle_event") or env.get("NODE_RUN_SCRIPT_NAME")
+    text = env.get("npm_lifecycle_script", "")
+    if not text:  # Yarn 2 and later do not export it, nor does `node --run`.
         with (
             contextlib.suppress(OSError, ValueError, LookupError, TypeError),
-            open(env["npm_package_json"], "rb") as file,
+            open(env.get("npm_package_json") or env["NODE_RUN_PACKAGE_JSON_PATH"], "rb") as file,
         ):
             text = str(json.load(file)["scripts"][name])
     return name if text.count("single-flight") == 1 and argv[0] in text else None
-
-
-def signal_in(tail: bytes) -> int | None:
-    """Yarn 1 exits 1 when a script is killed, and so may a run across workspaces."""
-    lines = re.sub(rb"\x1b\[[\d;]*[A-Za-z]", b"", tail).splitlines()[-_LAST_LINES:]
-    for cause in re.findall(_DEATH, b"\n".join(lines)):
-        if cause.isdigit():
-            if api.outcome_of(int(cause)).why:
-                return int(cause) - 128
-        else:
-            import signal
-
-            if number := signal.Signals.__members__.get(cause.decode()):
-                return int(number)
-    return None

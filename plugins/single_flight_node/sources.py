@@ -3,8 +3,6 @@
 Where TypeScript would choose one of several files, all of them count.
 """
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator
@@ -53,6 +51,9 @@ class _Sources:
         options = project.options
         self._files.update(project.configs)
         suffixes = _TYPED + _PLAIN if options.get("allowJs") or options.get("checkJs") else _TYPED
+        suffixes += tuple(project.mapped)
+        if project.mappers:  # A mapper is a program, so it may read or import any file.
+            self._globs.add(self._root)
         patterns = [*project.listed.get("include", ()), *(options.get("typeRoots") or ())]
         if referenced:  # Without --build, what is read of it is what it has built.
             patterns += filter(None, map(options.get, ("outDir", "declarationDir")))

@@ -1,7 +1,5 @@
 """Reads a tsconfig.json, with all that it extends."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -24,6 +22,8 @@ class Project:
         self.whole = True  # False if it extends a file that cannot be found.
         self.options: dict[str, Any] = {"allowJs": os.path.basename(path) == "jsconfig.json"}
         self.listed: dict[str, list[str]] = {}  # `files` and `include`
+        self.mappers: list[str] = []  # The packages in `contentMappers`.
+        self.mapped: list[str] = []  # The file extensions that they add, with no dot.
         self._paths_folder = self.folder
         try:
             own = self._apply(path, ())
@@ -33,6 +33,7 @@ class Project:
             # Names that are imported without being written, and spellings of each import.
             self.implied = [*map(os.fspath, self.options.get("types") or ())]
             self.implied += filter(None, [os.fspath(self.options.get("jsxImportSource") or "")])
+            self.implied += self.mappers
             self.variants = [*map(os.fspath, self.options.get("moduleSuffixes") or [""])]
             base = self.options.get("baseUrl") or self._paths_folder
             self.aliases = {
@@ -68,7 +69,17 @@ class Project:
                 raise api.UsageError(f"{path}: {name} must be a list")
             if config.get(name) is not None:
                 self.listed[name] = [self._path(each, path) for each in config[name]]
+        for mapper in config.get("contentMappers") or ():
+            self.mappers.append(os.fspath(mapper["package"]))
+            extensions = mapper.get("extensions") or self._default_extensions(mapper["package"])
+            self.mapped += [extension.removeprefix(".") for extension in extensions]
         return config
+
+    def _default_extensions(self, package: str) -> list[str]:
+        if not (path := self._locate(f"{package}/package.json", self.folder)):
+            return []
+        settings = _parse(path, self._memo.read(path)).get("typescript") or {}
+        return list((settings.get("contentMapper") or {}).get("extensions") or ())
 
     def _path(self, written: str, config: str) -> str:
         written = written.replace("${configDir}", self.folder).replace("\\", "/")

@@ -82,6 +82,7 @@ _TAKE_AN_OPERAND = ("chrt", "direnv", "flock", "taskset", "timeout")
 _TAKE_ASSIGNMENTS = ("cross-env", "env", "sudo", "time")
 _TAKE_A_VERSION = ("bun", "bunx", "corepack", "npm", "npx", "pipx", "pnpm", "pnpx", "uv", "uvx")
 _ALIASES = {"gtime": "time", "gtimeout": "timeout", "py": "python", "pypy": "python"}
+_ALIASES |= {"pn": "pnpm", "pnx": "pnpx"}
 
 
 def program_name(word: str) -> str:

@@ -22,6 +22,7 @@ def package(project, watch):
     options = {"strict": True, "lib": ["es5"], "types": [], "skipLibCheck": True}
     project.write("tsconfig.json", json.dumps({"compilerOptions": options, "include": ["src"]}))
     project.write("package.json", '{"name": "app"}')
+    project.write("pnpm-workspace.yaml", "verifyDepsBeforeRun: error\n")
     project.write(".gitignore", "node_modules\ndist\n")
     project.write("src/main.ts", "export const answer: number = 42;")
 
@@ -62,7 +63,7 @@ def test_four_worktrees_install_on_one_store_for_twelve_rounds(project, recipe):
     assert (project.executions, most_at_once(project)) == (48, 1)
 
     records = [(folder / "node_modules/.modules.yaml").read_text() for folder in folders]
-    [store] = {re.search("storeDir: (.*)", record)[1] for record in records}
+    [store] = {json.loads(record)["storeDir"] for record in records}
     assert store.startswith(str(project.folder))
     all_pass([project.run(["pnpm", "store", "status"], cwd=folders[0])])
     assert project.run(["node", "-p", "require('common')"], cwd=folders[3]).out == (

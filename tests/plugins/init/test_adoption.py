@@ -57,6 +57,24 @@ def test_a_fresh_typescript_project(project, scratch, scripts):
         assert "a.ts(1,5): error TS2322" in caller.out
 
 
+def test_pnpm_installs_only_under_the_locks_and_every_launcher_shares(project, scratch):
+    node.provide(project, "npm", "pnpm")
+    scratch.env = project.env
+    scratch.env.pop("CI", None)  # There, pnpm refuses to update a lockfile.
+    fields = {"name": "app", "version": "1.0.0", "dependencies": {"lib": "file:lib"}}
+    scratch.write({"package.json": fields | {"scripts": {"test": "node --test lib/a.js"}}})
+    scratch.write({"lib/package.json": {"name": "lib"}, "lib/a.js": "", "pnpm-lock.yaml": ""})
+    scratch.write({".gitignore": "node_modules\n"})
+    scratch.adopt()
+    refused = scratch.run("pnpm", "test")
+    assert "ERR_PNPM_VERIFY_DEPS_BEFORE_RUN" in refused.stderr
+    assert not (scratch.path / "node_modules").exists()
+    assert scratch.run(*recommended(scratch, "pn install").split()).returncode == 0
+    calls = ["pnpm test", "npm run test", "node --run test"]
+    callers = [project.run(call.split(), cwd=scratch.path) for call in calls]
+    assert [caller.how for caller in callers] == ["running", "reused", "reused"], callers
+
+
 @pytest.fixture
 def mypy_project(project, scratch):
     scratch.write({"src/a.py": "count: int = 1\n"})

@@ -78,6 +78,20 @@ def test_a_pnpm_project(scratch):
 
 
 @pytest.mark.parametrize(
+    "before, after",
+    [
+        ("packages:\r\n  - web", "\r\nverifyDepsBeforeRun: error\r\n"),
+        ("verifyDepsBeforeRun: 'install' # Ours.\n", "verifyDepsBeforeRun: error # Ours.\n"),
+        ("verifyDepsBeforeRun: warn\n", "verifyDepsBeforeRun: warn\n"),
+    ],
+)
+def test_pnpms_automatic_install_is_turned_off_for_the_workspace(scratch, before, after):
+    scratch.write({"web/package.json": {}, "pnpm-workspace.yaml": before})
+    assert scratch.init("--yes", folder="web").returncode == 0
+    assert scratch.read("pnpm-workspace.yaml").endswith(after)
+
+
+@pytest.mark.parametrize(
     "lockfile, typed, instead",
     [
         ("package-lock.json", "npm add left-pad", "single-flight run install`"),

@@ -5,7 +5,7 @@ import pytest
 import node
 from reading import keys  # noqa: F401
 
-MANAGERS = {"npm": [], "pnpm": ["pnpm"], "yarn": ["yarn"], "berry": ["@yarnpkg/cli-dist"]}
+MANAGERS = {name: name for name in ("npm", "pnpm", "yarn", "bun")} | {"berry": "@yarnpkg/cli-dist"}
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def package(project):
 @pytest.fixture(params=MANAGERS)
 def manager(request, project, package):
     """The program of each package manager, in a project that it can run scripts in."""
-    node.provide(project, *MANAGERS[request.param])
+    node.provide(project, MANAGERS[request.param])
     if request.param != "berry":
         return request.param
     project.env |= {"YARN_ENABLE_IMMUTABLE_INSTALLS": "0", "YARN_ENABLE_TELEMETRY": "0"}

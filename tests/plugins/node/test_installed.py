@@ -24,6 +24,22 @@ def test_a_new_version_is_a_miss(keys, project, path, said):
     assert keys.after(lambda: install(project, path, "2")) == said
 
 
+def test_what_buns_isolated_packages_lead_to_counts(keys, project):
+    store = project.root / "node_modules/.bun"
+    for name, version in ("a1", "b1", "b2"):
+        install(project, store / f"{name}@{version}/node_modules/{name}", version)
+    (store.parent / "a").symlink_to(".bun/a@1/node_modules/a")
+    link = store / "a@1/node_modules/b"
+    link.symlink_to("../../b@1/node_modules/b")
+
+    def upgrade():
+        link.unlink()
+        link.symlink_to("../../b@2/node_modules/b")
+
+    assert keys.after(upgrade) == "node_modules changed"
+    assert keys.after(lambda: install(project, store / "unused@1/node_modules/unused", "1")) == ""
+
+
 def test_a_tools_cache_in_node_modules_is_a_hit(keys, project):
     assert keys.after(lambda: project.write("node_modules/.cache/a", "")) == ""
     install(project, "node_modules/a", "1")

@@ -1,4 +1,4 @@
-"""Real npm, pnpm, Yarn 1, Yarn 4 and tsc."""
+"""Real npm, pnpm, Yarn 1, Yarn 4, bun and tsc."""
 
 import io
 import json
@@ -39,7 +39,7 @@ def test_tsc_behind_a_package_manager(project, manager):
 
 
 def test_the_managers_share_one_script(project, package):
-    node.provide(project, "pnpm", "yarn")
+    node.provide(project, "npm", "pnpm", "yarn", "bun")
     package(check=f"single-flight run --reuse -- {shlex.join(project.job())}")
     calls = [
         "npm run check",
@@ -47,12 +47,14 @@ def test_the_managers_share_one_script(project, package):
         "yarn run check",
         "yarn -s run check",
         "npm run -s check",
+        "pn check",
+        "bun run check",
     ]
     callers = [project.run(call.split()) for call in calls]
-    assert [caller.how for caller in callers] == ["running"] + ["reused"] * 4, callers
+    assert [caller.how for caller in callers] == ["running"] + ["reused"] * 6, callers
     other = project.worktree("other")
     assert project.run(["pnpm", "check"], cwd=other).how == "reused"
-    assert "npm_config_strict differs" in project.run(["npm", "run", "check", "--strict"]).err
+    assert "npm_config_force differs" in project.run(["npm", "run", "check", "--force"]).err
 
 
 def tarball(project, version, code):
@@ -80,7 +82,7 @@ def test_adding_a_package_is_a_miss(project, manager):
 
 
 def test_an_edit_to_the_script_is_a_miss_whatever_the_inputs(project, package):
-    node.provide(project)
+    node.provide(project, "npm")
     call = project.task("command", ["npm", "run", "check"], reuse=True, inputs=["input.txt"])
     package(check="true")
     assert project.run(call).status == 0
@@ -97,7 +99,7 @@ def test_a_killed_script_has_no_verdict(project, package, manager):
 
 @pytest.mark.parametrize("command", ["npm run check --workspaces", "pnpm -r check"])
 def test_a_script_killed_in_a_workspace_has_no_verdict(project, command):
-    node.provide(project, "pnpm")
+    node.provide(project, "npm", "pnpm")
     project.write("package.json", '{"private": true, "workspaces": ["a"]}')
     project.write("pnpm-workspace.yaml", "packages: [a]")
     project.write("a/package.json", '{"name": "a", "scripts": {"check": "kill -9 $$"}}')
@@ -105,8 +107,19 @@ def test_a_script_killed_in_a_workspace_has_no_verdict(project, command):
     assert "killed by SIGKILL, so it has no verdict" in caller.err, caller
 
 
+@pytest.mark.parametrize("command", ["pnpm -r exec sh die.sh", "node --run check"])
+def test_a_failure_that_may_be_a_kill_is_not_replayed(project, package, command):
+    node.provide(project, "pnpm")
+    package(check="sh die.sh; exit $?")
+    project.write("pnpm-workspace.yaml", "verifyDepsBeforeRun: false")
+    project.write("die.sh", "kill -9 $$")
+    call = ["single-flight", "run", "--reuse-failures", "--", *command.split()]
+    assert "reports a kill like any failure" in project.run(call).err
+    assert project.run(call).how == "running"
+
+
 def test_a_wrapped_script_can_be_wrapped_again(project, package):
-    node.provide(project)
+    node.provide(project, "npm")
     package(check=f"single-flight run --reuse -- {shlex.join(project.job())}")
     caller = project.run(["single-flight", "run", "--wait=5s", "--", "npm", "run", "check"])
     assert (caller.status, project.executions) == (0, 1), caller

@@ -1,12 +1,14 @@
 import pytest
 
 import single_flight_node as plugin
+from single_flight_node.kills import signal_behind
 
 NAMES = {
     "npm run check": "check",
     "npm -s run-script check -- --filter x": "check",
     "npm t": "test",
     "pnpm check": "check",
+    "pn check": "check",
     "pnpm -w run check": "check",
     "corepack yarn check": "check",
     "bun run check": "check",
@@ -45,6 +47,13 @@ def test_a_command_takes_the_name_only_of_a_script_that_is_about_it(script, name
     [
         (b'\x1b[2K\x1b[31merror\x1b[39m Command failed with signal "SIGTERM".\r\n', 15),
         (b"npm ERR! signal SIGKILL\n", 9),
+        (b"The command failed in workspace a@workspace:a with exit code 129\n", 1),
+        (
+            b"[ELIFECYCLE] Command failed with exit code 2.\n"
+            b"[ELIFECYCLE] Command failed with signal SIGTERM.\n"
+            b"Error: ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL\n",
+            None,
+        ),
         (b"Exit code: 137\n", 9),
         (b"error Command failed with exit code 2.\n", None),
         (b'expected: error Command failed with signal "SIGKILL".\n', None),
@@ -52,4 +61,4 @@ def test_a_command_takes_the_name_only_of_a_script_that_is_about_it(script, name
     ],
 )
 def test_a_kill_is_told_from_a_failure(tail, number):
-    assert plugin.single_flight_killed(tail=tail) == number
+    assert signal_behind([], tail) == number

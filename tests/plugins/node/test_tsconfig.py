@@ -21,7 +21,11 @@ CONFIG = """\ufeff// A comment, "quoted".\r
 """
 BASE = {
     "include": ["../src", "${configDir}/app/**/[id]/*.tsx", "../later"],
-    "compilerOptions": {"paths": {"@/*": ["../aliased/*"]}, "typeRoots": ["../typings"]},
+    "compilerOptions": {
+        "paths": {"@/*": ["../aliased/*"]},
+        "typeRoots": ["../typings"],
+        "types": ["*"],
+    },
 }
 SHARED = {"module": "preserve", "resolveJsonModule": True, "lib": ["es5"], "jsx": "preserve"}
 MAIN = """/// <reference path="../refs/a.d.ts" />
@@ -81,6 +85,18 @@ def test_new_files_and_imports_are_followed(keys, project, tangle):
     assert "lib/unused.ts was added" in after("lib/chain.ts", 'import "./unused"; import "./soon"')
     assert after("lib/soon.ts") == "lib/soon.ts was added"
     assert keys.read(**HOW).digest == keys.from_scratch(**HOW).digest
+
+
+@pytest.mark.parametrize("given", [{"extensions": [".foo"]}, {}], ids=["listed", "default"])
+def test_what_a_content_mapper_may_read_counts(keys, project, given):
+    manifest = {} if given else {"typescript": {"contentMapper": {"extensions": [".foo"]}}}
+    project.write("node_modules/mapper/package.json", json.dumps(manifest))
+    project.write("base.json", json.dumps({"contentMappers": [{"package": "mapper"} | given]}))
+    project.write("tsconfig.json", '{"extends": "./base", "include": ["src"]}')
+    project.write("src/main.ts", 'import "../lib/b.foo"')
+    project.write(".gitignore", "*.foo\n*.log\nnode_modules")
+    paths = ["src/a.foo", "lib/b.foo", "mapper.toml", "src/a.log"]
+    assert [p for p in paths if keys.after(lambda p=p: project.write(p, ""), **HOW)] == paths[:3]
 
 
 def test_references_count_with_what_they_built(keys, project):
