@@ -1,7 +1,8 @@
 """npm, pnpm, Yarn, bun and TypeScript. Every call imports this, so each job loads when needed."""
 
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Generator, Mapping, Sequence
 
 from single_flight import api
 lazy from single_flight_node.environment import normalise
@@ -54,8 +55,23 @@ def single_flight_inputs(call: api.Call, entry: str) -> list[str] | None:
 
 
 @api.hookimpl
-def single_flight_killed(call: api.Call, tail: bytes) -> int | None:
-    return signal_behind(_words(call), tail)
+def single_flight_killed(tail: bytes) -> int | None:
+    return signal_behind(tail)
+
+
+@api.hookimpl(wrapper=True)
+def single_flight_reuse(call: api.Call) -> Generator[None, api.Answer | None, api.Answer | None]:
+    """`node --run` exits 1 when its script is killed, or even 0, so no result of it is replayed."""
+    answer = yield
+    if answer and _uses_node_run(call) and not call.progress.wants_outputs:
+        call.progress.reason = "node --run hides a kill; wrap the command inside the script"
+        return None
+    return answer
+
+
+def _uses_node_run(call: api.Call) -> bool:
+    line = " ".join(_words(call))
+    return "--run" in line and bool(re.search(r"\bnode(\.exe)? (-\S+ )*--run\b", line))
 
 
 def _in_a_script(env: Mapping[str, str]) -> bool:
@@ -68,5 +84,5 @@ def _words(call: api.Call) -> list[str]:
 
 def _involves_a_script(call: api.Call) -> bool:
     """A makefile or a function may start one too, but only a command shows that it does."""
-    starts_one = (api.program_family(word) in (*MANAGERS, "--run") for word in _words(call))
+    starts_one = (api.program_family(word) in MANAGERS for word in _words(call))
     return _in_a_script(call.env) or any(starts_one)

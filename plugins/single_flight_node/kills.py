@@ -18,7 +18,7 @@ class NoVerdictError(Exception):
     """The failure may not be the task's own. The keeper reports it and does not store it."""
 
 
-def signal_behind(words: list[str], tail: bytes) -> int | None:
+def signal_behind(tail: bytes) -> int | None:
     lines = re.sub(r"\x1b\[[\d;]*[A-Za-z]", "", tail.decode(errors="replace")).splitlines()
     text = "\n".join(lines[-_LAST_LINES:])
     causes = re.findall(_CAUSE, text)
@@ -31,7 +31,7 @@ def signal_behind(words: list[str], tail: bytes) -> int | None:
         raise NoVerdictError("pnpm did not start it; install the dependencies first")
     if "ERR_PNPM_RECURSIVE_" in text and not (stopped_early and causes):
         raise NoVerdictError("across packages, pnpm reports a kill like any failure")
-    if re.search(r"\bnode(\.exe)? (-\S+ )*--run\b", " ".join(words)) or text.endswith("Killed"):
+    if text.endswith("Killed"):  # The shell's word, passed on by a launcher such as `node --run`.
         raise NoVerdictError("its launcher reports a kill like any failure")
     return None
 

@@ -50,8 +50,8 @@ class _Sources:
     def add(self, project: Project, referenced: bool) -> None:
         options = project.options
         self._files.update(project.configs)
-        suffixes = _TYPED + _PLAIN if options.get("allowJs") or options.get("checkJs") else _TYPED
-        suffixes += tuple(project.mapped)
+        plain = _PLAIN if options.get("allowJs") or options.get("checkJs") else ()
+        suffixes = (*_TYPED, *plain, *project.mapped)
         if project.mappers:  # A mapper is a program, so it may read or import any file.
             self._globs.add(self._root)
         patterns = [*project.listed.get("include", ()), *(options.get("typeRoots") or ())]

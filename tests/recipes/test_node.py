@@ -19,7 +19,7 @@ def package(project, watch):
     project.env.pop("CI", None)  # There, pnpm refuses to update a lockfile.
     project.env.pop("PNPM_HOME", None)
     watch("pnpm")
-    options = {"strict": True, "lib": ["es5"], "types": [], "skipLibCheck": True}
+    options = {"strict": True, "lib": ["es5"], "types": [], "skipLibCheck": True, "rootDir": "src"}
     project.write("tsconfig.json", json.dumps({"compilerOptions": options, "include": ["src"]}))
     project.write("package.json", '{"name": "app"}')
     project.write("pnpm-workspace.yaml", "verifyDepsBeforeRun: error\n")

@@ -108,14 +108,15 @@ def test_a_script_killed_in_a_workspace_has_no_verdict(project, command):
 
 
 @pytest.mark.parametrize("command", ["pnpm -r exec sh die.sh", "node --run check"])
-def test_a_failure_that_may_be_a_kill_is_not_replayed(project, package, command):
+def test_a_result_that_may_be_a_kill_is_not_replayed(project, package, command):
     node.provide(project, "pnpm")
-    package(check="sh die.sh; exit $?")
+    package(check="exec sh die.sh")
     project.write("pnpm-workspace.yaml", "verifyDepsBeforeRun: false")
     project.write("die.sh", "kill -9 $$")
     call = ["single-flight", "run", "--reuse-failures", "--", *command.split()]
-    assert "reports a kill like any failure" in project.run(call).err
-    assert project.run(call).how == "running"
+    project.run(call)
+    again = project.run(call)
+    assert (again.how, "a kill" in again.err) == ("running", True), again
 
 
 def test_a_wrapped_script_can_be_wrapped_again(project, package):

@@ -1,7 +1,6 @@
 import pytest
 
 import single_flight_node as plugin
-from single_flight_node.kills import signal_behind
 
 NAMES = {
     "npm run check": "check",
@@ -61,4 +60,4 @@ def test_a_command_takes_the_name_only_of_a_script_that_is_about_it(script, name
     ],
 )
 def test_a_kill_is_told_from_a_failure(tail, number):
-    assert signal_behind([], tail) == number
+    assert plugin.single_flight_killed(tail=tail) == number
