@@ -85,7 +85,8 @@ def _listed_programs(config: bytes) -> list[str]:
         for row in table.split("\n"):
             if "=" in row and not row.startswith("#"):
                 names.append(_program(row))
-    return [*names, "py"] if "python" in names else names
+    short = {"python": "py", "pnpm": "pn"}
+    return names + [short[name] for name in short if name in names]
 
 
 def _program(row: str) -> str:

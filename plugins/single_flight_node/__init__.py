@@ -41,7 +41,7 @@ def single_flight_environment(env: dict[str, str]) -> None:
 @api.hookimpl
 def single_flight_name(argv: Sequence[str], env: Mapping[str, str]) -> str | None:
     program, *words = api.innermost(list(argv))
-    if (manager := api.program_family(program)) in MANAGERS:
+    if (manager := api.program_name(program)) in MANAGERS:
         return script_run_by(manager, words)
     return script_around(argv, env) if _in_a_script(env) else None
 
@@ -84,5 +84,5 @@ def _words(call: api.Call) -> list[str]:
 
 def _involves_a_script(call: api.Call) -> bool:
     """A makefile or a function may start one too, but only a command shows that it does."""
-    starts_one = (api.program_family(word) in MANAGERS for word in _words(call))
+    starts_one = (api.program_name(word) in MANAGERS for word in _words(call))
     return _in_a_script(call.env) or any(starts_one)

@@ -31,6 +31,8 @@ def normalise(env: dict[str, str]) -> None:
         env["PATH"] = os.pathsep.join(kept)
     if env.get("NODE") == env.get("npm_node_execpath"):
         env.pop("NODE", None)  # The program that PATH leads to counts already.
+    if "npm_config_npm_version" in env and env.get("COLOR") in ("0", "1"):
+        del env["COLOR"]
     script = env.get("NODE_RUN_SCRIPT_NAME")
     if script and env.setdefault("npm_lifecycle_event", script) == script:
         del env["NODE_RUN_SCRIPT_NAME"]

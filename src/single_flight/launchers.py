@@ -82,14 +82,15 @@ _TAKE_AN_OPERAND = ("chrt", "direnv", "flock", "taskset", "timeout")
 _TAKE_ASSIGNMENTS = ("cross-env", "env", "sudo", "time")
 _TAKE_A_VERSION = ("bun", "bunx", "corepack", "npm", "npx", "pipx", "pnpm", "pnpx", "uv", "uvx")
 _ALIASES = {"gtime": "time", "gtimeout": "timeout", "py": "python", "pypy": "python"}
-_ALIASES |= {"pn": "pnpm", "pnx": "pnpx"}
+_SHORT_NAMES = {"pn": "pnpm", "pnx": "pnpx"}
 
 
 def program_name(word: str) -> str:
     """A program as people call it: no folder, and no Windows suffix."""
     name = word.replace("\\", "/").rpartition("/")[2]
     stem, suffix = os.path.splitext(name)
-    return stem if suffix.lower() in (".exe", ".cmd", ".bat") else name
+    name = stem if suffix.lower() in (".exe", ".cmd", ".bat") else name
+    return _SHORT_NAMES.get(name, name)
 
 
 def program_family(word: str) -> str:
