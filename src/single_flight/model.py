@@ -45,6 +45,9 @@ class Outcome(NamedTuple):
     seconds: float = 0
     cpu: float = 0
     peak: int = 0
+    reads: Sequence[
+        Sequence[str]
+    ] = ()  # What only the flight showed to count, as source, name and digest.
 
     @property
     def passed(self) -> bool:

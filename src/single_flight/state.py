@@ -13,7 +13,7 @@ import xxhash
 from single_flight.system import files
 from single_flight.worktree import STATE
 
-VERSION = 1
+VERSION = 2
 
 _in_order = json.JSONEncoder(sort_keys=True).encode
 
@@ -101,23 +101,25 @@ def names(folder: str) -> list[str]:
         return []
 
 
-def pack(record: dict[str, Any], blobs: Sequence[bytes] = ()) -> list[bytes]:
+def pack(
+    record: dict[str, Any], blobs: Sequence[bytes] = (), version: int = VERSION
+) -> list[bytes]:
     """The parts of a file: a checksum, a line of JSON, and any blobs."""
     sizes = [len(blob) for blob in blobs]
-    parts = [json.dumps({"version": VERSION, "blobs": sizes, **record}).encode() + b"\n", *blobs]
+    parts = [json.dumps({"version": version, "blobs": sizes, **record}).encode() + b"\n", *blobs]
     checksum = xxhash.xxh3_128()
     for part in parts:
         checksum.update(part)
     return [checksum.hexdigest().encode() + b"\n", *parts]
 
 
-def unpack(data: bytes) -> tuple[dict[str, Any], list[bytes]] | None:
+def unpack(data: bytes, version: int = VERSION) -> tuple[dict[str, Any], list[bytes]] | None:
     """What `pack` was given, unless it is damaged or of a version that we do not know."""
     if data[:32] != xxhash.xxh3_128_hexdigest(memoryview(data)[33:]).encode():
         return None
     start = data.index(b"\n", 33) + 1
     record = json.loads(data[33:start])
-    if record.pop("version") != VERSION:
+    if record.pop("version") != version:
         return None
     blobs = []
     for size in record.pop("blobs"):
@@ -126,10 +128,12 @@ def unpack(data: bytes) -> tuple[dict[str, Any], list[bytes]] | None:
     return record, blobs
 
 
-def save(path: str, record: dict[str, Any], blobs: Sequence[bytes] = ()) -> bool:
-    return write(path, pack(record, blobs))
+def save(
+    path: str, record: dict[str, Any], blobs: Sequence[bytes] = (), version: int = VERSION
+) -> bool:
+    return write(path, pack(record, blobs, version))
 
 
-def load(path: str) -> dict[str, Any] | None:
-    found = unpack(read(path))
+def load(path: str, version: int = VERSION) -> dict[str, Any] | None:
+    found = unpack(read(path), version)
     return found[0] if found else None

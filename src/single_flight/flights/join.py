@@ -4,10 +4,10 @@ import contextlib
 import time
 
 from single_flight import state
+from single_flight.flights.covering import why_not_covered, why_not_join
 from single_flight.flights.flight import (
     CANCEL,
     HEADER,
-    MANIFEST,
     Flight,
     Header,
     Seat,
@@ -20,7 +20,6 @@ from single_flight.units import show_duration
 lazy from single_flight.flights.follow import Follower
 lazy from single_flight.flights.leaving import leaving_properly
 lazy from single_flight.flights.playback import Playback, move_value
-lazy from single_flight.keys.manifest import manifest_of, read_manifest, summary, touches
 lazy from single_flight.locks.queueing import following
 lazy from single_flight.system.stdin import input_waiting
 
@@ -34,11 +33,11 @@ def join(call: Call, key: Key) -> Answer | None:
         progress.passed_over.add(flight.id)
         if not header or CANCEL in suffixes or any(map(flight.id.endswith, lineage.inside())):
             continue
-        # A flight that began after the call arrived covers its edits, whatever they were.
-        later = flight.id not in progress.earlier and header.call == progress.identity
-        if header.private or not (later or header.stamp == key.stamp):
-            if flight.id in progress.earlier:  # Later ones are the queue moving.
-                _say_why_not(call, key, flight, header)
+        if why := header.private or why_not_join(call, key, flight, header):
+            if (
+                flight.id in progress.earlier and flight.is_live()
+            ):  # Later ones are the queue moving.
+                call.say(f"cannot join the running {call.task.name}: {why}")
         elif answer := _follow(call, key, flight, header):
             return answer
     if elsewhere := flying_elsewhere(call, key):
@@ -63,13 +62,6 @@ def flying_elsewhere(call: Call, key: Key) -> tuple[Flight, Header] | None:
     if not flight.is_live() or any(map(flight.id.endswith, lineage.inside())):
         return None
     return flight, header
-
-
-def _say_why_not(call: Call, key: Key, flight: Flight, header: Header) -> None:
-    if flight.is_live():
-        theirs = read_manifest(flight.file(MANIFEST))
-        why = header.private or (theirs and summary(touches(theirs, manifest_of(key))))
-        call.say(f"cannot join the running {call.task.name}: {why or 'its inputs differ'}")
 
 
 def _follow(call: Call, key: Key, flight: Flight, header: Header) -> Answer | None:
@@ -120,6 +112,6 @@ def _not_ours(call: Call, key: Key, header: Header, outcome: Outcome) -> str:
         return "input arrived"
     if outcome.ending == FINISHED and outcome.status and header.sandbox != key.sandbox:
         return "it failed in another sandbox"
-    if header.worktree != call.site.root and (outcome.changed or outcome.ending == CANCELLED):
-        return f"in the other worktree, {outcome.changed or 'it was cancelled'}"
-    return ""
+    if header.worktree != call.site.root and outcome.ending == CANCELLED:
+        return "in the other worktree, it was cancelled"
+    return why_not_covered(call, header, outcome)

@@ -12,7 +12,7 @@ from single_flight.keys import scan
 from single_flight.keys.listing import Listing, Selection
 from single_flight.site import Site
 
-_FORMAT = 2
+_FORMAT = 3
 _NEVER_HOLDS = {".": 0}  # Under these rules, the tree is walked again.
 
 

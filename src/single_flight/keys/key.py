@@ -72,6 +72,10 @@ class KeyReader:
         except Unstable as error:
             raise UsageError(f"{self._call.task.name}: key returned {error}") from None
 
+    def change_to(self, reads: Iterable[Iterable[str]]) -> str:
+        """Which of a result's reads no longer holds, in words."""
+        return ""
+
     # For plugins, from `single_flight_key` and `single_flight_inputs`.
 
     def find(self, name: str) -> list[str]:

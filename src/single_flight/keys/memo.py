@@ -14,7 +14,7 @@ from single_flight.keys.listing import UNREAD
 from single_flight.site import Site
 from single_flight.system import files
 
-_FORMAT = 2
+_FORMAT = 3
 
 
 class Memo:

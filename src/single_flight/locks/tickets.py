@@ -18,6 +18,8 @@ ADMITTING = "admitting"  # Its locks are free, and it waits for memory or a slot
 HOLDING = "holding"
 FOLLOWING = "following"  # A nested call in another's flight. It is posted for deadlocks to show.
 
+_VERSION = 1  # All releases share the queue, so a ticket keeps its fields.
+
 TICKET = "ticket"
 PROVIDER = "provider"
 
@@ -136,7 +138,7 @@ class Posting:
         self.latches = {}
 
     def _post(self, path: str, tags: Iterable[str]) -> None:
-        if state.save(f"{path}.{TICKET}", self.ticket._asdict()):
+        if state.save(f"{path}.{TICKET}", self.ticket._asdict(), version=_VERSION):
             with contextlib.suppress(OSError):
                 for each in tags:
                     os.close(state.create(f"{path}.{each}"))
@@ -192,7 +194,7 @@ def _lives_under_its_provider(site: Site, ticket: Ticket) -> bool:
 
 
 def _read(path: str) -> Ticket | None:
-    record = state.load(f"{path}.{TICKET}")
+    record = state.load(f"{path}.{TICKET}", _VERSION)
     if record is None:
         return None
     record.update(wants=[Want(*want) for want in record["wants"]], path=path)

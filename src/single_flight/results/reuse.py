@@ -43,6 +43,8 @@ def objection(call: Call, key: Key, result: Result) -> str:
         return "it failed last time"
     if not result.outcome.passed and result.sandbox != key.sandbox:
         return "it failed in another sandbox"
+    if change := call.keys.change_to(result.outcome.reads):
+        return change
     return "" if result.log_is_whole() else "its result is damaged"
 
 
