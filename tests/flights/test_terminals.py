@@ -128,7 +128,7 @@ def test_a_breakpoint_works_in_a_function(project, terminal):
     body = "@single_flight\ndef check(answer):\n    breakpoint()\n    print('went on')\ncheck(21)"
     project.write("check.py", f"from single_flight import single_flight\n{body}")
     terminal.call([sys.executable, "check.py"]).shows(r"\(Pdb\)")
-    terminal.type("p answer * 2").shows(r"\n42").type("c").shows("went on")
+    terminal.type("p answer * 2").shows(r"(?s)\n42.*\(Pdb\)").type("c").shows("went on")
     assert terminal.status() == 0
 
 
