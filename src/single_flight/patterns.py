@@ -1,8 +1,9 @@
 """Paths and globs from `inputs`, `exclude` and `outputs`, relative to the worktree."""
 
+import itertools
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 lazy from wcmatch import glob
@@ -21,6 +22,31 @@ class Pattern(NamedTuple):
     glob: str
     written: str
     derived: bool = False  # A plugin gave it, for what is written. It need not match anything.
+    unless: tuple[Pattern, ...] = ()  # The `!` entries that follow it.
+    root: str = ""  # The worktree, if there are any such entries.
+
+
+def parse_patterns(
+    entries: Iterable[str],
+    folder: str,
+    root: str,
+    derive: Callable[[str], Iterable[Pattern] | None] = lambda entry: None,
+) -> tuple[Pattern, ...]:
+    """An entry that starts with `!` takes paths away from the entries before it.
+
+    `derive` may give the patterns that an entry stands for.
+    """
+    patterns: list[Pattern] = []
+    for place, entry in enumerate(entries):
+        if not entry.startswith("!"):
+            derived = derive(entry)
+            patterns += [parse_pattern(entry, folder, root)] if derived is None else derived
+        elif entry == "!" or not place:
+            raise UsageError(f"{entry}: a ! names what to leave out of the entries before it")
+        else:
+            left_out = parse_pattern(entry[1:], folder, root)
+            patterns = [p._replace(unless=(*p.unless, left_out), root=root) for p in patterns]
+    return tuple(patterns)
 
 
 def parse_pattern(written: str, folder: str, root: str) -> Pattern:
@@ -42,19 +68,53 @@ def parse_pattern(written: str, folder: str, root: str) -> Pattern:
 
 
 def matcher(patterns: Iterable[Pattern]) -> Callable[[str], bool]:
-    """Whether a path itself is one that the patterns name."""
+    """Whether the patterns name a path with all that is under it. Ask of its folders first."""
     patterns = list(patterns)
+    whole = _plain_matcher([pattern for pattern in patterns if not pattern.unless])
+    if not (partial := [_partial_matcher(pattern) for pattern in patterns if pattern.unless]):
+        return whole
+    return lambda path: whole(path) or any(matches(path) for matches in partial)
+
+
+def _partial_matcher(pattern: Pattern) -> Callable[[str], bool]:
+    named, left_out = _plain_matcher([pattern]), _plain_matcher(pattern.unless)
+    above = {folder for each in pattern.unless for folder in lineage(each.path)}
+    searched = {each.path for each in pattern.unless if each.glob}
+
+    def matches(path: str) -> bool:
+        if not path.startswith(pattern.path):
+            return False
+        steps = lineage(path)
+        if not any(map(named, steps)) or any(map(left_out, steps)):
+            return False
+        may_hold_some = path in above or not searched.isdisjoint(steps)
+        return not (may_hold_some and os.path.isdir(os.path.join(pattern.root, path)))
+
+    return matches
+
+
+def _plain_matcher(patterns: Sequence[Pattern]) -> Callable[[str], bool]:
     paths = {pattern.path for pattern in patterns if not pattern.glob}
     if not (globs := [pattern for pattern in patterns if pattern.glob]):
         return paths.__contains__
     flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.FORCEUNIX
-    texts = [join(glob.escape(each.path, unix=True), each.glob) for each in globs]
+    texts = [
+        join(glob.escape(each.path, unix=True), reading)
+        for each in globs
+        for reading in _readings(each.glob)
+    ]
     try:
         regexes = glob.translate(texts, flags=flags, limit=_MOST_GLOBS)[0]
     except Exception as error:  # wcmatch does not export the type.
         raise UsageError(f"cannot use {', '.join(g.written for g in globs)}: {error}") from None
     match = re.compile("|".join(regexes)).match
     return lambda path: path in paths or bool(match(path))
+
+
+def _readings(text: str) -> list[str]:
+    """In each part of a glob, `[id]` is a choice of letters, or a name as routers spell it."""
+    parts = [{part, re.sub(r"(?<!\\)\[", r"\\[", part)} for part in text.split("/")]
+    return ["/".join(reading) for reading in itertools.product(*parts)]
 
 
 def lineage(path: str) -> list[str]:

@@ -20,7 +20,7 @@ from single_flight.keys.memo import Memo, memoize
 from single_flight.keys.packages import python_packages
 from single_flight.keys.programs import Programs
 from single_flight.model import Call, Facts
-from single_flight.patterns import Pattern, lineage, matcher, parse_pattern
+from single_flight.patterns import Pattern, lineage, matcher, parse_pattern, parse_patterns
 from single_flight.system import files
 from single_flight.worktree import relative_path, within
 lazy from single_flight.keys.revision import revision
@@ -161,7 +161,8 @@ class KeyReader:
         return any(map(matcher(self._dropped()), lineage(path)))
 
     def _dropped(self) -> tuple[Pattern, ...]:
-        return patterns_of(self._call, (*self._call.options.exclude, *self._call.options.outputs))
+        call = self._call
+        return patterns_of(call, call.options.exclude) + patterns_of(call, call.options.outputs)
 
     def _request(self) -> dict[str, str]:
         call, options, relative = self._call, self._call.options, self._call.site.relative
@@ -185,16 +186,15 @@ class KeyReader:
         return Facts(values, call.task.files)
 
     def _selection(self) -> Selection:
-        call, options = self._call, self._call.options
-        inputs: list[Pattern] = []
-        for entry in options.inputs:
-            expanded = self._hook.single_flight_inputs(call=call, entry=entry)
-            if expanded is None:
-                inputs += patterns_of(call, [entry])
-            else:
-                written, derived = f"{entry} in {call.task.folder}", patterns_of(call, expanded)
-                inputs += [each._replace(written=written, derived=True) for each in derived]
-        return Selection(tuple(inputs), self._dropped())
+        call, folder, root = self._call, self._call.task.folder, self._call.site.root
+
+        def derive(entry: str) -> list[Pattern] | None:
+            if (expanded := self._hook.single_flight_inputs(call=call, entry=entry)) is None:
+                return None
+            derived = (parse_pattern(each, folder, root) for each in expanded)
+            return [each._replace(written=f"{entry} in {folder}", derived=True) for each in derived]
+
+        return Selection(parse_patterns(call.options.inputs, folder, root, derive), self._dropped())
 
 
 def seal(key: Key, repository: str) -> Key:
@@ -211,7 +211,7 @@ def seal(key: Key, repository: str) -> Key:
 
 
 def patterns_of(call: Call, entries: Iterable[str]) -> tuple[Pattern, ...]:
-    return tuple(parse_pattern(entry, call.task.folder, call.site.root) for entry in entries)
+    return parse_patterns(entries, call.task.folder, call.site.root)
 
 
 def _output_of(script: str, call: Call) -> bytes:

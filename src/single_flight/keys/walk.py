@@ -62,6 +62,7 @@ class _Walk:
     ) -> None:
         self._root = root
         self._inputs = selection.inputs
+        self._excluded = selection.dropped
         self._dropped = matcher(selection.dropped)
         self._near_dropped = tuple(pattern.path for pattern in selection.dropped)
         self._foresee = foresee
@@ -102,6 +103,9 @@ class _Walk:
         path, before = pattern.path, len(self._files)
         full = os.path.join(self._root, path)
         inside = os.path.realpath(full) == os.path.normpath(full) and not path.startswith("..")
+        if any(map(matcher(pattern.unless), lineage(path))):
+            return
+        self._dropped = matcher((*self._excluded, *pattern.unless))
         if pattern.derived and any(map(self._dropped, lineage(path))):
             return
         scope = (top if inside else _Scope())._replace(named=True, derived=pattern.derived)
@@ -112,7 +116,7 @@ class _Walk:
             self._note_link(path)
         if os.path.isdir(full):
             ignored = bool(path) and self._ignores(path, scope)
-            glob = matcher([pattern]) if pattern.glob else None
+            glob = matcher([pattern._replace(unless=())]) if pattern.glob else None
             self._descend(path, scope._replace(ignored=ignored, glob=glob))
         elif os.path.lexists(full) and not pattern.glob:
             self._files.append(path)

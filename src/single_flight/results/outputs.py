@@ -133,7 +133,9 @@ class Outputs:
         return found
 
     def _match(self, pattern: Pattern) -> dict[str, os.stat_result]:
-        matches = matcher([pattern])
+        matches, left_out = matcher([pattern._replace(unless=())]), matcher(pattern.unless)
+        if any(map(left_out, lineage(pattern.path))):
+            return {}
         found = {}
         pending = [(pattern.path, not pattern.glob)]
         while pending:
@@ -148,7 +150,7 @@ class Outputs:
             if stat.S_ISDIR(status.st_mode) or path == pattern.path:
                 for name in state.names(self._full(path)):
                     below = join(path, name)
-                    if name in (".git", STATE) and not inside:
+                    if left_out(below) or (name in (".git", STATE) and not inside):
                         continue
                     if inside or matches(below):
                         pending.append((below, True))
