@@ -40,7 +40,7 @@ def dist(project):
     [
         ("rm -r dist", "reused"),
         ("rm dist/one/page", "reused"),
-        ("rm dist/latest; rmdir dist/empty", "reused"),
+        ("rm dist/latest; rmdir dist/empty", "running"),
         ("echo two >dist/main", "running"),
         ("chmod 600 dist/main", "running"),
         ("ln -sf elsewhere dist/latest", "running"),
@@ -54,15 +54,88 @@ def test_a_deleted_output_is_restored_and_a_spoiled_one_reruns(project, build, d
     assert tree(dist) == built
 
 
-def test_build_a_build_b_reuse_a_leaves_exactly_as_files(project, build, dist):
-    project.run(build)
-    first = tree(dist)
-    project.write("input.txt", "two")
-    project.run(build)
-    assert "two/page" in tree(dist)
-    project.write("input.txt", "one")
+def test_a_reuse_replaces_another_flights_version_of_its_file(project, dist):
+    build = project.task(
+        "command", ["sh", "-c", "mkdir -p dist; cp input.txt dist"], outputs=["dist"]
+    )
+    hows = []
+    for source in ("one", "two", "one"):
+        project.write("input.txt", source)
+        hows.append(project.run(build).how)
+    assert (hows[2], (dist / "input.txt").read_text()) == ("reused", "one")
+    (dist / "input.txt").unlink()
     assert project.run(build).how == "reused"
-    assert tree(dist) == first
+
+
+@pytest.mark.parametrize(
+    ("first", "hows", "left"),
+    [
+        ("", ["running"] * 3 + ["reused"] * 2, ["cjs", "esm"]),
+        ("rm -rf dist;", ["running"] * 5, ["esm"]),
+    ],
+    ids=["adds", "empties"],
+)
+def test_builds_that_share_a_folder_leave_what_plain_runs_would(project, dist, first, hows, left):
+    def build(kind):
+        command = ["sh", "-c", f"{first} mkdir -p dist/$0; echo $0 >dist/$0/main", kind]
+        return project.run(project.task("command", command, outputs=["dist"])).how
+
+    assert [build(kind) for kind in ("esm", "cjs", "esm", "cjs", "esm")] == hows
+    assert sorted(path.parent.name for path in dist.glob("*/main")) == left
+    shutil.rmtree(dist)
+    build("cjs")
+    assert [path.name for path in dist.iterdir()] == ["cjs"]
+
+
+@pytest.mark.parametrize("then", ["kept", "edited", "deleted"])
+def test_a_file_that_the_user_writes_in_flight_stays_as_they_leave_it(project, dist, then):
+    command = ["sh", "-ec", '"$@"; mkdir -p dist; cp input.txt dist', "sh", *project.job()]
+    build = project.task("command", command, outputs=["dist"])
+    project.run(build)
+    project.write("input.txt", "two")
+    project.hold()
+    caller = project.start(build).says("read two")
+    notes = project.write("dist/notes", "kept")
+    project.release()
+    caller.finish()
+    if then == "kept":
+        project.write("input.txt", "one")
+    elif then == "edited":
+        notes.write_text(then)
+    else:
+        notes.unlink()
+    assert project.run(build).how == "running"
+    assert (notes.read_text() if notes.exists() else "deleted") == then
+
+
+def test_globs_restore_all_that_they_name_and_nothing_that_they_leave_out(project, dist):
+    wanted = ["a.js", "node_modules/x/i.js", "app/[id]/p.tsx", "app/[...slug]/(g)/p.tsx"]
+    script = 'for f; do mkdir -p "$(dirname "dist/$f")"; echo built >"dist/$f"; done'
+    outputs = ["dist/**/*.js", "dist/*/[id]/*.tsx", "dist/*/[...slug]/(g)/*", "!dist/cache/**"]
+    command = ["sh", "-c", script, "sh", *wanted, "cache/b.js"]
+    build = project.task("command", command, outputs=outputs, exclude=["dist"])
+    project.run(build)
+    shutil.rmtree(dist)
+    assert project.run(build).how == "reused"
+    assert {path for path, (_, content) in tree(dist).items() if content} == set(wanted)
+
+
+def test_a_file_that_outputs_leave_out_is_an_input(project):
+    project.write("gen/by-hand.txt", "one")
+    command = ["sh", "-c", "cp gen/by-hand.txt gen/made"]
+    build = project.task("command", command, outputs=["gen", "!gen/*.txt"])
+    assert [project.run(build).how for _ in range(2)] == ["running", "reused"]
+    project.write("gen/by-hand.txt", "two")
+    assert "gen/by-hand.txt changed" in project.run(build).err
+
+
+def test_nothing_is_restored_behind_an_incremental_builds_back(project):
+    command = ["sh", "-c", "cp input.txt out; cp input.txt app.tsbuildinfo"]
+    build = project.task("command", command, inputs=["input.txt"], outputs=["out"])
+    for source in ("one", "two", "one"):
+        project.write("input.txt", source)
+        project.run(build)
+    assert (project.root / "app.tsbuildinfo").read_text() == "one"
 
 
 @pytest.mark.parametrize("more", ["", "chmod -R u+w dist"], ids=["plain", "chmod -R"])
@@ -155,8 +228,8 @@ def test_a_real_wheel_build(project, dist):
     shutil.rmtree(dist)
     assert (build(1, "A = 1"), tree(dist)) == ("reused", first)
     assert build(2, "A = 2") == "running"
-    assert (build(1, "A = 1"), tree(dist)) == ("reused", first)
-    next(dist.iterdir()).write_text("spoiled")
+    assert (build(1, "A = 1"), len(tree(dist))) == ("running", 2)
+    (dist / next(iter(first))).write_text("spoiled")
     assert build(1, "A = 1") == "running"
 
 

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -20,6 +21,15 @@ def test_log_shows_the_current_output_and_then_the_last(project, report, reuse):
     assert (follower.status, follower.err) == (0, "single-flight: check: passed\n")
     caller.finish()
     assert report("log", "check") == {"task": "check", "verdict": "passed", "output": follower.out}
+
+
+def test_output_that_is_not_stored_is_deleted_by_a_flight_an_hour_later(project):
+    project.run(project.task("command"))
+    [log] = project.cache.glob("logs/*")
+    os.utime(log, (0, log.stat().st_mtime - 3601))
+    project.run(project.task("command", ["true"], name="other", reuse=True))
+    assert not log.exists()
+    assert "is not kept" in project.run(LOG).err
 
 
 def test_a_reader_of_the_log_keeps_no_flight_going(project):
@@ -83,7 +93,9 @@ def test_clean_frees_results_and_leaves_flights_and_history(project, report):
     [result] = project.cache.glob("results/*")
     size, draft = result.stat().st_size, result.with_suffix(".draft")
     draft.touch()
-    assert report("clean") == {"results": 1, "bytes": size}
+    freed = report("clean")
+    assert freed["results"] == 1 and freed["bytes"] > size
+    assert not list(project.root.glob(".single-flight/*/tasks/done-*/*.manifest"))
     assert draft.exists() and not result.exists()
     assert "is not kept" in project.run(["single-flight", "log", "done"]).err
     callers.append(project.start(call).says("read one"))

@@ -8,14 +8,16 @@ from single_flight.cli.report import Parser, print_json, say
 from single_flight.errors import SingleFlightError
 from single_flight.options import HOUR
 from single_flight.reports.tasks import look
+from single_flight.results.housekeeping import free
 from single_flight.units import show_size
 
 
 def main(words: list[str]) -> int:
-    """Free the stored results of all projects. It is safe while flights run."""
+    """Free all results and logs, and this worktree's caches. It is safe while flights run."""
     flags = Parser("clean", main.__doc__, "--json").parse_args(words)
+    site = look()
     sizes, failures = [], []
-    for folder in look().shared:
+    for folder in site.shared:
         for name in state.names(f"{folder}/results"):
             path = f"{folder}/results/{name}"
             try:
@@ -29,10 +31,12 @@ def main(words: list[str]) -> int:
             except OSError as error:
                 failures.append(f"{path}: {error.strerror}")
         state.remove(f"{folder}/results.tally")
+    freed = sum(sizes) + free(site)
     if flags.json:
-        print_json({"results": len(sizes), "bytes": sum(sizes)})
+        print_json({"results": len(sizes), "bytes": freed})
     else:
-        say(f"freed {show_size(sum(sizes))} in {len(sizes):,} result{'s' * (len(sizes) != 1)}")
+        results = f"{len(sizes):,} result{'s' * (len(sizes) != 1)}"
+        say(f"freed {show_size(freed)} in logs, caches and {results}")
     if failures:
         raise SingleFlightError(f"could not remove {len(failures):,}, such as {failures[0]}")
     return 0

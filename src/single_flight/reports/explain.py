@@ -25,7 +25,8 @@ from single_flight.reports.status import QueueAtRest
 from single_flight.reports.tasks import live_flight
 from single_flight.results.last import Comparison, Outline, read_last
 from single_flight.results.outputs import Outputs
-from single_flight.results.restore import Refused, plan_for
+from single_flight.results.restore import plan_for
+from single_flight.results.restore_plan import Refused
 from single_flight.results.reuse import objection
 from single_flight.results.store import open_result
 from single_flight.units import show_duration

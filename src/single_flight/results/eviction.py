@@ -3,11 +3,13 @@
 import contextlib
 import os
 from array import array
+from collections.abc import Iterable
 
 from single_flight import state
 
 _BLOCK = 4096  # What the smallest result takes on disk.
 _LONGEST_TALLY = 1 << 12
+_LEAST_ROOM = 4 << 20
 
 
 def count(folder: str, size: int, cap: int) -> None:
@@ -21,6 +23,20 @@ def count(folder: str, size: int, cap: int) -> None:
     # The first entry is the last look's total, so a tally of one entry has been lost or is new.
     if not 1 < len(sizes) < _LONGEST_TALLY or min(sizes) < 0 or sum(sizes) > cap:
         state.write(tally, [array("q", [evict(folder, cap)]).tobytes()])
+
+
+def trim(paths: Iterable[str], room_for: int) -> None:
+    """Keep the most recently used files, in the room that so many of the largest would take."""
+    found = []
+    for path in paths:
+        with contextlib.suppress(OSError):
+            status = os.stat(path)
+            found.append((max(status.st_atime, status.st_mtime), max(status.st_size, _BLOCK), path))
+    room = max([_LEAST_ROOM, *(size * room_for for _, size, _ in found)])
+    for _, size, path in sorted(found, reverse=True):
+        room -= size
+        if room < 0:
+            state.remove(path)
 
 
 def evict(folder: str, cap: int) -> int:

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Collection, Mapping
 from typing import BinaryIO, NamedTuple
 
 import xxhash
@@ -13,12 +14,22 @@ from single_flight.keys.clock import Clock
 from single_flight.keys.content import file_digest
 from single_flight.keys.key import patterns_of
 from single_flight.model import Call
-from single_flight.patterns import Pattern, join, lineage, matcher
+from single_flight.patterns import lineage
+from single_flight.results.output_paths import build_state_beside, paths_under
+from single_flight.results.restore_plan import (
+    FILE,
+    FOLDER,
+    LINK,
+    OTHER,
+    Entry,
+    Plan,
+    Refused,
+    parent_of,
+    plan_changes,
+    refuse_revivals,
+)
 from single_flight.system import files
-from single_flight.worktree import STATE, within
-
-# A path's identity is its kind, a space, and then its mode and digest, or a link's text.
-FILE, FOLDER, LINK, OTHER = "file ", "folder ", "link ", "other "
+from single_flight.worktree import within
 
 
 class Built(NamedTuple):
@@ -29,6 +40,7 @@ class Built(NamedTuple):
     bystanders: dict[str, str]
     size: int
     missing: str  # An entry of `outputs` that matches nothing.
+    traced: bool  # A trace showed the flight writing each of its outputs.
 
     def pack(self, into: BinaryIO) -> tuple[dict[str, list[int]], bool]:
         """Write each content once. Returns where each is, and whether they must stay here."""
@@ -63,99 +75,103 @@ class Outputs:
                 raise UsageError(f"{call.task.name}: outputs: {pattern.written} is the worktree")
         self._clock = Clock(call.site.local and f"{call.site.local}/clock")
         self._ledgers = [f"{folder}/outputs" for folder in call.site.task_folders(call.task.name)]
-        # The signature and identity of each path that a flight built or that we restored.
-        self.ledger: dict[str, tuple[int, str]] = {}
-        for record in map(state.load, reversed(self._ledgers)):
-            self.ledger.update(record["paths"] if record else {})
+        self._identity = call.progress.identity
+        self._ledger: dict[str, Entry] = {}  # As the last flight or restore left the outputs.
+        self._build_state: set[str] = set()  # What flights keep about the outputs, outside them.
+        for record in filter(None, map(state.load, reversed(self._ledgers))):
+            self._ledger |= {path: Entry(*fields) for path, fields in record["paths"].items()}
+            self._build_state.update(record.get("build_state", ()))
+        self._build_state_before: dict[str, int] = {}
         self._missing = ""
 
     def stamps(self) -> dict[str, os.stat_result]:
-        """Each path under the outputs. Any later write will change its stamps."""
+        """Each path under the outputs, before a flight. Any later write will change its stamps."""
         found = self._scan()
+        self._build_state_before = build_state_beside(self.root, self._patterns)
         self._clock.settle()
         return found
 
-    def present(self) -> dict[str, tuple[int, str]]:
-        """The signature and identity of each path. Only what has changed is read."""
-        return self._identify(self._scan())
+    def plan(self, outputs: Mapping[str, str], bystanders: Mapping[str, str]) -> Plan:
+        """What would make the outputs those of a result. Raises `Refused` if the task must run."""
+        plan = plan_changes(self._identify(self._scan()), outputs, bystanders, self._identity)
+        if not plan.create and not plan.remove:
+            return plan
+        named = {pattern.path for pattern in self._patterns}
+        refuse_revivals(plan, self._ledger, named)
+        tops = {folder for path in named for folder in lineage(path)}
+        folders = {up for parent in set(map(parent_of, plan.create)) for up in lineage(parent)}
+        for folder in folders - tops:
+            if os.path.islink(self._full(folder)):
+                raise Refused(f"{folder} is a link that leads out of the outputs")
+        for path in self._build_state - {*outputs, *bystanders}:
+            if os.path.exists(self._full(path)):
+                raise Refused(f"{path} would not match restored outputs, unless it is among them")
+        return plan
 
-    def obstacle(self, path: str) -> str:
-        """A link by which a write to the path would leave the outputs."""
-        tops = {folder for pattern in self._patterns for folder in lineage(pattern.path)}
-        links = (up for up in lineage(path) if up not in tops and os.path.islink(self._full(up)))
-        return next(links, "")
+    def record(
+        self, before: dict[str, os.stat_result], written: Collection[str] | None = None
+    ) -> Built:
+        """Note what a flight has built. All else under the outputs is a bystander.
 
-    def _identify(self, stamps: dict[str, os.stat_result]) -> dict[str, tuple[int, str]]:
+        `written` has the paths, relative to the worktree, that a trace showed the flight writing.
+        Only such a path is ever removed by a reuse. With no trace, we go by what has changed.
+        """
+        stamps = self._scan()
+        traced = written is not None
+        own = _changed(before, stamps) if written is None else set(written)
+        folders = {up for parent in set(map(parent_of, own)) for up in lineage(parent)}
+        own |= {path for path in folders & stamps.keys() if stat.S_ISDIR(stamps[path].st_mode)}
+        writer = self._identity if traced else ""
+        present = self._identify(stamps)
+        outputs, bystanders = {}, {}
+        for path, entry in present.items():
+            if path in own and not entry.identity.startswith(OTHER):
+                outputs[path] = entry.identity
+                earlier = self._ledger[path].flights if path in self._ledger else 0
+                present[path] = entry._replace(flights=earlier + 1, writer=writer)
+            else:
+                bystanders[path] = entry.identity
+        beside = build_state_beside(self.root, self._patterns).items()
+        self._build_state |= {path for path, _ in beside - self._build_state_before.items()}
+        self.save(present)
+        size = sum(stamps[path].st_size for path in outputs)
+        return Built(self.root, outputs, bystanders, size, self._missing, traced)
+
+    def restored(self, path: str, identity: str, traced: bool) -> Entry:
+        """The entry for a path that has just been put in place."""
+        signature = files.signature(self._full(path), follow_symlinks=False)
+        was = self._ledger.get(path, Entry(0, ""))
+        return Entry(signature, identity, was.flights or 1, self._identity if traced else "")
+
+    def save(self, ledger: dict[str, Entry]) -> None:
+        self._clock.settle()
+        record = {"paths": ledger, "build_state": sorted(self._build_state)}
+        any(state.save(path, record) for path in self._ledgers)
+
+    def _identify(self, stamps: dict[str, os.stat_result]) -> dict[str, Entry]:
+        """Only what has changed is read."""
         found, settled = {}, False
         for path, status in stamps.items():
             signature = files.signature_of(status)
-            was, identity = self.ledger.get(path, (0, ""))
-            if was != signature:
+            entry = self._ledger.get(path, Entry(0, ""))
+            if entry.signature != signature:
                 if not settled:
                     self._clock.settle()
                     settled = True
                 identity = _identity(self._full(path))
-            found[path] = signature, identity
+                same = identity == entry.identity
+                entry = entry._replace(signature=signature) if same else Entry(signature, identity)
+            found[path] = entry
         return found
-
-    def is_ours(self, path: str, identity: str) -> bool:
-        return path in self.ledger and self.ledger[path][1] == identity
-
-    def record(self, before: dict[str, os.stat_result]) -> Built:
-        """Note what a flight has built. What it left alone, and no flight built, is the user's."""
-        ours, bystanders = {}, {}
-        stamps = self._scan()
-        for path, (signature, identity) in self._identify(stamps).items():
-            built = path not in before or _writes(before[path]) != _writes(stamps[path])
-            if not built and path in self.ledger:  # Some builds set the times that they write.
-                built = files.signature_of(before[path]) != signature
-            if (built or self.is_ours(path, identity)) and not identity.startswith(OTHER):
-                ours[path] = signature, identity
-            elif not identity.startswith(FOLDER):
-                bystanders[path] = identity
-        self.save(ours)
-        outputs = {path: identity for path, (_, identity) in ours.items()}
-        size = sum(stamps[path].st_size for path in ours)
-        return Built(self.root, outputs, bystanders, size, self._missing)
-
-    def save(self, ledger: dict[str, tuple[int, str]]) -> None:
-        self._clock.settle()
-        any(state.save(path, {"paths": ledger}) for path in self._ledgers)
 
     def _scan(self) -> dict[str, os.stat_result]:
         found: dict[str, os.stat_result] = {}
         self._missing = ""
         for pattern in self._patterns:
-            matched = self._match(pattern)
+            matched = paths_under(self.root, pattern)
             if not matched and pattern.written not in self._task.may_lack:
                 self._missing = pattern.written
             found |= matched
-        return found
-
-    def _match(self, pattern: Pattern) -> dict[str, os.stat_result]:
-        matches, left_out = matcher([pattern._replace(unless=())]), matcher(pattern.unless)
-        if any(map(left_out, lineage(pattern.path))):
-            return {}
-        found = {}
-        pending = [(pattern.path, not pattern.glob)]
-        while pending:
-            path, inside = pending.pop()
-            try:
-                status = files.status(self._full(path), follow_symlinks=False)
-            except OSError:
-                continue
-            if inside:
-                found[path] = status
-            # Only the entry itself may be a link to the folder that is meant.
-            if stat.S_ISDIR(status.st_mode) or path == pattern.path:
-                for name in state.names(self._full(path)):
-                    below = join(path, name)
-                    if left_out(below) or (name in (".git", STATE) and not inside):
-                        continue
-                    if inside or matches(below):
-                        pending.append((below, True))
-                    elif name != "node_modules":
-                        pending.append((below, False))
         return found
 
     def _full(self, path: str) -> str:
@@ -165,6 +181,10 @@ class Outputs:
 def content_checksum(mode: int) -> xxhash.xxh3_128:
     """A running digest that equals the one in a file's identity."""
     return xxhash.xxh3_128(seed=mode & stat.S_IXUSR)
+
+
+def _changed(before: dict[str, os.stat_result], after: dict[str, os.stat_result]) -> set[str]:
+    return {p for p in after if p not in before or _writes(before[p]) != _writes(after[p])}
 
 
 def _writes(status: os.stat_result) -> tuple[int, int, int]:

@@ -3,7 +3,6 @@
 import contextlib
 import mmap
 import os
-from typing import NamedTuple
 lazy import shutil
 
 from single_flight import state
@@ -11,23 +10,14 @@ from single_flight.console import write_all
 from single_flight.flights.flight import flights_of
 from single_flight.keys.key import Key
 from single_flight.model import Call
-from single_flight.results.outputs import FOLDER, LINK, Outputs, content_checksum
+from single_flight.results.outputs import Outputs, content_checksum
+from single_flight.results.restore_plan import FOLDER, LINK, Plan, Refused
 from single_flight.results.store import Result
 from single_flight.system import files
 from single_flight.system.cores import Spread
 lazy from single_flight.locks.queueing import queue_to_restore
 
 _BLOCK = 1 << 20
-
-
-class Refused(Exception):
-    """The task must run instead. The message says why."""
-
-
-class Plan(NamedTuple):
-    remove: dict[str, str]
-    create: dict[str, str]
-    kept: dict[str, tuple[int, str]]
 
 
 def restore(call: Call, key: Key, result: Result) -> int | None:
@@ -55,28 +45,7 @@ def restore(call: Call, key: Key, result: Result) -> int | None:
 
 
 def plan_for(outputs: Outputs, result: Result) -> Plan:
-    present = outputs.present()
-    for path, identity in result.bystanders.items():
-        if present.pop(path, (0, ""))[1] != identity:
-            raise Refused(f"{path} differs, and no flight built it")
-    plan = Plan({}, dict(result.outputs), {})
-    for path, (signature, identity) in present.items():
-        wanted = plan.create.get(path, "")
-        if wanted == identity or (wanted.startswith(FOLDER) and identity.startswith(FOLDER)):
-            del plan.create[path]
-            plan.kept[path] = signature, identity
-        elif outputs.is_ours(path, identity):
-            plan.remove[path] = identity
-        elif wanted or not identity.startswith(FOLDER):
-            raise Refused(f"{path} is not as a flight left it")
-    for changes, paths in ((plan.create, result.outputs), (plan.remove, present)):
-        links = {path for path, identity in changes.items() if identity.startswith(LINK)}
-        if links and (through := links & {path.rpartition("/")[0] for path in paths}):
-            raise Refused(f"{min(through)} is a link to other outputs")
-    for parent in {path.rpartition("/")[0] for path in plan.create}:
-        if link := outputs.obstacle(parent):
-            raise Refused(f"{link} is a link that leads out of the outputs")
-    return plan
+    return outputs.plan(result.outputs, result.bystanders)
 
 
 def _carry_out(plan: Plan, outputs: Outputs, result: Result, folder: str) -> None:
@@ -105,7 +74,7 @@ def _carry_out(plan: Plan, outputs: Outputs, result: Result, folder: str) -> Non
             identity = plan.create[path]
             if identity.startswith(FOLDER):
                 os.chmod(f"{root}/{path}", int(identity.removeprefix(FOLDER), 8))
-            plan.kept[path] = files.signature(f"{root}/{path}", follow_symlinks=False), identity
+            plan.kept[path] = outputs.restored(path, identity, result.traced)
         outputs.save(plan.kept)
     finally:
         _remove(stage)

@@ -12,7 +12,8 @@ from single_flight.model import Answer, Call, Outcome
 from single_flight.results.store import Result, open_result
 from single_flight.system.stdin import input_waiting
 from single_flight.units import show_duration
-lazy from single_flight.results.restore import Refused, restore
+lazy from single_flight.results.restore import restore
+lazy from single_flight.results.restore_plan import Refused
 
 
 def reuse(call: Call, key: Key) -> Answer | None:

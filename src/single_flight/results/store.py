@@ -18,6 +18,7 @@ from single_flight.system import files
 from single_flight.units import show_size
 lazy from single_flight.flights.keeper import Landing
 lazy from single_flight.results.eviction import count
+lazy from single_flight.results.logs import expire_logs, log_path
 
 LONGEST_LOG = 128 << 20
 _FOOT = 8  # The record's length, in bytes at the very end.
@@ -35,6 +36,7 @@ class Result(NamedTuple):
     outputs: dict[str, str]  # The identity of each path that the task built.
     bystanders: dict[str, str]  # The same for files that were there and were left alone.
     contents: dict[str, list[int]]  # Where in the file each content starts, and its size.
+    traced: bool = False  # See `Built.traced`.
     path: str = ""
     fd: int = -1  # While this is open, eviction takes nothing from its reader.
 
@@ -53,9 +55,12 @@ def result_name(site: Site, digest: str, bound: bool) -> str:
     return state.digest([digest, site.root]) if bound else digest
 
 
-def log_name(site: Site, task: str) -> str:
-    """The name of the last flight of a task that was not stored, kept for `single-flight log`."""
-    return f"last-{state.digest([site.root, task])}"
+def open_log(site: Site, task: str) -> Result | None:
+    """The last flight of a task that was not stored, if it is recent. The caller closes `fd`."""
+    if not site.cache:
+        return None
+    expire_logs(site.cache)
+    return _open(log_path(site.cache, site.root, task))
 
 
 def open_newest(site: Site, names: list[str]) -> Result | None:
@@ -97,27 +102,35 @@ def store(call: Call, key: Key, landing: Landing) -> str | None:
     cause = "no state folder is the user's own"
     for folder in site.shared:
         try:
-            _write(call, landing, folder, key.digest, key.sandbox)
+            with _draft(site, landing, f"{folder}/results", key.sandbox) as (draft, size, bound):
+                files.replace(draft, f"{folder}/results/{result_name(site, key.digest, bound)}")
         except OSError as error:
             cause = error.strerror or str(error)
         else:
+            count(folder, size, site.config.store_size)
             return None
     return cause
 
 
 def keep_log(call: Call, landing: Landing) -> None:
     """Only the cache will do: the worktree holds no output unless it must."""
-    site = call.site
-    if site.cache and landing.size <= min(LONGEST_LOG, site.config.store_size):
-        with contextlib.suppress(OSError):
-            _write(
-                call, landing._replace(built=None), site.cache, log_name(site, call.task.name), ""
-            )
+    site, bare = call.site, landing._replace(built=None)
+    if not site.cache:
+        return
+    path = log_path(site.cache, site.root, call.task.name)
+    state.remove(path)
+    if landing.size <= min(LONGEST_LOG, site.config.store_size):
+        with contextlib.suppress(OSError), _draft(site, bare, os.path.dirname(path), "") as made:
+            files.replace(made[0], path)
 
 
-def _write(call: Call, landing: Landing, folder: str, name: str, sandbox: str) -> None:
-    site, built = call.site, landing.built
-    draft = f"{folder}/results/{os.urandom(8).hex()}.draft"
+@contextlib.contextmanager
+def _draft(
+    site: Site, landing: Landing, folder: str, sandbox: str
+) -> Iterator[tuple[str, int, bool]]:
+    """Write a result aside. Gives its path, its size, and whether it is bound to its worktree."""
+    built = landing.built
+    draft = f"{folder}/{os.urandom(8).hex()}.draft"
     try:
         with open(state.create(draft), "wb") as file:
             file.writelines(blocks(landing.log, 0, landing.size))
@@ -134,14 +147,14 @@ def _write(call: Call, landing: Landing, folder: str, name: str, sandbox: str) -
                 outputs=built.outputs if built else {},
                 bystanders=built.bystanders if built else {},
                 contents=contents,
+                traced=bool(built and built.traced),
             )
             record = b"".join(state.pack(result._asdict() | {"outcome": result.outcome._asdict()}))
             file.write(record + len(record).to_bytes(_FOOT))
             size = file.tell()
-        files.replace(draft, f"{folder}/results/{result_name(site, name, bound)}")
+        yield draft, size, bound
     finally:
         state.remove(draft)
-    count(folder, size, site.config.store_size)
 
 
 def _open(path: str) -> Result | None:
