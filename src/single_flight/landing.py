@@ -13,6 +13,7 @@ from single_flight.keys.manifest import manifest_of, summary, touched_files, tou
 from single_flight.locks.admission import record_usage
 from single_flight.model import FINISHED, Call, Command, Event, Outcome
 from single_flight.results import last, store
+lazy from single_flight.results.housekeeping import tidy
 lazy from single_flight.results.outputs import Outputs
 
 # A call inside the flight had no turn, or timed out.
@@ -54,6 +55,7 @@ class Lander:
         finished = outcome.seconds if outcome.ending == FINISHED else None
         record_usage(call.site, call.task.name, outcome.peak, finished)
         self._hook.single_flight_observe(call=call, event=self._event(landing))
+        tidy(call.site)
         return outcome
 
     def _judge(self, outcome: Outcome) -> Outcome:
