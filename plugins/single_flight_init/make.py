@@ -1,5 +1,6 @@
 """Proposals for a Makefile: the include, and a wrapper for each plain rule of a known kind."""
 
+import hashlib
 import re
 import subprocess
 import sys
@@ -12,6 +13,8 @@ from single_flight_init.kinds import UNKNOWN, Job, Kind
 from single_flight_init.plan import Plan
 
 INCLUDE = "single-flight.mk"
+# The SHA-256 of each include that an earlier release wrote.
+_OUTDATED = {"390e24df3914b3d7a3f284ff762d69a2433146823874502ed37acf40cd1b84a1"}
 
 _RULE = re.compile(
     r"^(?P<target>(?P<plain>\w[\w-]*)|\$\(call single_flight,(?P<wrapped>[\w-]+)[^)\n]*\))[ \t]*"
@@ -27,20 +30,32 @@ def propose(plan: Plan) -> None:
     if not names:
         return
     makefile, include = plan.open(plan.folder / names[0]), plan.open(plan.folder / INCLUDE)
-    if not include.exists:
-        include.text = _include()
+    written = include.text.replace("\r\n", "\n").encode()
+    if not include.exists or hashlib.sha256(written).hexdigest() in _OUTDATED:
+        include.splice(0, len(include.text), _include())
     rules = _rules(makefile.text, present)
     jobs = {name: _job(name, rule, makefile.text) for name, rule in rules.items()}
     jobs = {name: job for name, job in jobs.items() if job.kind is not Kind.OTHER}
     for name in reversed(jobs):  # From the end, so that the earlier positions stay true.
         if rules[name]["plain"] and "single-flight" not in rules[name]["recipe"]:
             _wrap(makefile, rules[name], jobs[name])
-    if not re.search(rf"^-?include .*{re.escape(INCLUDE)}", makefile.text, re.MULTILINE):
-        heading = re.match(r"(#.*\n)*\r?\n|", makefile.text)
-        at = heading.end() if heading else 0
-        makefile.splice(at, at, f"include {INCLUDE}\n\n")
+    _add_include_line(makefile, names[0])
     for name, job in kinds.checks_first(jobs):
         plan.guard(job.programs, f"make {name}")
+
+
+def _add_include_line(makefile: Document, name: str) -> None:
+    """The line finds the include beside the makefile, from whichever folder make is run."""
+    beside = f"$(wildcard $(dir $(lastword $(MAKEFILE_LIST))){INCLUDE})"
+    with_spaces = f"$(subst $() ,\\ ,$(strip $(MAKEFILE_LIST:{name}={INCLUDE})))"
+    line = f"include $(or {beside},{with_spaces})"
+    first = re.search(r"(?m)^ *[-s]?include [^\r\n]*", makefile.text)
+    if first and first[0] == f"include {INCLUDE}":  # After another include, the last word differs.
+        makefile.splice(*first.span(), line)
+    elif not re.search(rf"(?m)^-?include .*{re.escape(INCLUDE)}", makefile.text):
+        heading = re.match(r"(#.*\n)*\r?\n|", makefile.text)
+        at = heading.end() if heading else 0
+        makefile.splice(at, at, f"{line}\n\n")
 
 
 def _include() -> str:
@@ -115,8 +130,10 @@ def _expand(script: str, text: str) -> str:
 def _wrap(makefile: Document, rule: re.Match[str], job: Job) -> None:
     name, flags = rule["plain"], " ".join(kinds.flags(job.options))
     call = f"$(call single_flight,{name},{flags})" if flags else f"$(call single_flight,{name})"
-    if (rule["comment"] or "").startswith("##"):  # `make help` greps for "name: ## text".
-        head = f"{name}: {rule['comment']}\n{call}:{rule['needs'].rstrip()}"
-        makefile.splice(rule.start(), rule.end("comment"), head)
+    comment = rule["comment"] or ""
+    # `make help` searches the makefile for "name:", with its text beside or above it.
+    if comment.startswith("##") or re.search(r"(?m)^\t.*(MAKEFILE_LIST|Makefile)", makefile.text):
+        head = f"{name}: {comment}".rstrip() + f"\n{call}:{rule['needs'].rstrip()}"
+        makefile.splice(rule.start(), rule.end("needs") + len(comment), head)
     else:
         makefile.splice(*rule.span("target"), call)

@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 import node
-from harness import need, until
+from harness import TESTS, need, until
 
 HERD = 4
 NOXFILE = """\
@@ -106,6 +106,25 @@ def test_a_fresh_make_project(project, scratch, mypy_project):
     scratch.write({"Makefile": "typecheck: ## Check\n\t@mypy src\n"})
     scratch.adopt()
     assert_mypy_is_shared(project, scratch, recommended(scratch, "mypy src"))
+
+
+@pytest.mark.parametrize("before", ["plain", "0.2.0"])
+def test_a_makefile_still_finds_itself(scratch, before):
+    need("make")
+    rules = "HERE := $(lastword $(MAKEFILE_LIST))\nhelp:\n\t@grep '^[a-z]*:' Makefile\n"
+    rules += "test: # Test\n\t@pytest '$(HERE)' '$(strip $(MAKEFILE_LIST))'\n"
+    scratch.write({"Makefile": rules})
+    scratch.program("../bin/pytest", 'echo "$@"')
+    scratch.env["PATH"] = f"{scratch.base}/bin:{scratch.env['PATH']}"
+    calls = [(".", ["help"]), (".", ["test"]), ("..", ["-f", "mon café/Makefile", "test"])]
+    plain = [scratch.run("make", *words, folder=folder).stdout for folder, words in calls]
+    if before == "0.2.0":
+        old = (TESTS / "plugins/make/include-0.2.0.mk").read_text().replace("\n", "\r\n")
+        scratch.write({"Makefile": f"include single-flight.mk\n{rules}", "single-flight.mk": old})
+    scratch.adopt()
+    after = [scratch.run("make", *words, folder=folder) for folder, words in calls]
+    assert [done.stdout for done in after] == plain
+    assert "running test" in after[-1].stderr
 
 
 @pytest.mark.parametrize("installed", [True, False], ids=["installed", "not installed"])

@@ -206,7 +206,7 @@ endef
 def test_only_plain_make_rules_are_wrapped(scratch):
     scratch.write({"Makefile": MAKEFILE, "docs/index.md": ""})
     scratch.adopt()
-    assert scratch.read("Makefile") == "include single-flight.mk\n\n" + (
+    assert scratch.read("Makefile").split("\n\n", 1)[1] == (
         MAKEFILE.replace("the types\n", f"the types\n$(call single_flight,types,{CHECK}):\n")
         .replace("\ntest:", "\n$(call single_flight,test):")
         .replace("\ninstall:", "\n$(call single_flight,install,--lock=worktree:deps):")
@@ -220,4 +220,4 @@ def test_a_make_rule_that_may_inherit_a_variable_is_not_wrapped(scratch):
     scratch.write({"Makefile": rules})
     scratch.adopt()
     wrapped = rules.replace("types:", f"$(call single_flight,types,{CHECK}):")
-    assert scratch.read("Makefile") == f"include single-flight.mk\n\n{wrapped}"
+    assert scratch.read("Makefile").split("\n\n", 1)[1] == wrapped

@@ -2,11 +2,14 @@
 
 import os
 import shlex
+import shutil
 import textwrap
 
 import pytest
 
-from harness import need
+from harness import TESTS, need
+
+OLD_INCLUDE = TESTS / "plugins/make/include-0.2.0.mk"
 
 
 @pytest.fixture
@@ -166,7 +169,7 @@ def test_a_pattern_is_refused(project, make):
 
 
 @pytest.mark.parametrize("rule", ["release-eu", "release-%"])
-def test_a_pattern_specific_variable_is_refused_only_if_it_would_be_lost(project, make, rule):
+def test_a_pattern_specific_variable_is_inherited(project, make, rule):
     body = f"""
         release-%: MODE = release
         %ck: OWN = yes
@@ -176,24 +179,93 @@ def test_a_pattern_specific_variable_is_refused_only_if_it_would_be_lost(project
         """
     makefile(project, body)
     assert make("-s", "pack").out == "yes\n"
-    assert "check: release-eu sets MODE for it" in make("release-eu").err
+    assert make("release-eu").out == "release yes\n"
 
 
 @pytest.mark.parametrize("release", ["release", "$(call single_flight,release)"])
-def test_a_variable_that_could_not_be_inherited_is_refused(project, make, release):
+def test_a_target_specific_variable_is_inherited(project, make, release):
     body = f"""
         MODE = debug
         {release}: MODE = release
         {release}: between
-        between other: check
+        between: MODE += \\#$$x;#
+        between: top
+        other $(call single_flight,top): check
         check: OWN = yes
-        $(call single_flight,check,--reuse): ; @echo $(MODE) $(OWN)
-        advised: ; @$(MAKE) -s check MODE=release
+        $(call single_flight,check,--reuse): ; @echo '$(MODE) $(OWN)'
         """
     makefile(project, body)
-    assert [make("-s", goal).out for goal in ("check", "other")] == ["debug yes\n"] * 2
-    for words in ([], ["release"]):
-        refused = make(*words)
-        assert (refused.status, refused.out) == (2, "")
-        assert "check: release sets MODE for it" in refused.err
-    assert make("-s", "advised").out == "release yes\n"
+    assert make("-s", "other", "release").out == "debug yes\n"
+    assert make("-s").out == "release #$x;# yes\n"
+
+
+def test_the_include_of_0_2_0_refuses_to_lose_a_variable(project, make):
+    shutil.copy(OLD_INCLUDE, project.root / "single-flight.mk")
+    makefile(project, "all: MODE = x\nall: check\n$(call single_flight,check): ; @echo $(MODE)")
+    assert "check: all sets MODE = x for it" in make().err
+
+
+SIBLINGS = """
+    .PHONY: a b deps
+    $(call single_flight,a,--reuse): deps ; @echo a
+    $(call single_flight,b): deps ; @echo b
+    deps: ; @echo deps; grep -q one input.txt
+    """
+
+
+def test_a_shared_prerequisite_runs_once(project, make):
+    makefile(project, textwrap.dedent(SIBLINGS) + "all: a b deps\n")
+    for words in (["a", "b"], ["-j2", "a", "b"], ["-j3", "all"]):
+        first, *rest = make(*words).out.split()
+        assert (first, sorted(rest)) == ("deps", ["a", "b"])
+    project.write("input.txt", "broken")
+    failed = make("-k", "-j2", "a", "b")
+    assert (failed.status, failed.out) == (2, "deps\n")
+
+
+@pytest.mark.parametrize("env", [{"SINGLE_FLIGHT_DISABLE": "1"}, {"PATH": "/usr/bin:/bin"}])
+def test_switched_off_or_missing_it_leaves_a_plain_makefile(project, make, env):
+    makefile(project, textwrap.dedent(SIBLINGS) + "all: X = 1\nall: a b\n")
+    caller = make("all", env=env)
+    assert (caller.status, caller.out, caller.err) == (0, "deps\na\nb\n", "")
+
+
+@pytest.mark.parametrize("include", ["current", "0.2.0"])
+def test_inputs_do_not_hide_a_prerequisites_verdict(project, make, include):
+    if include == "0.2.0":
+        shutil.copy(OLD_INCLUDE, project.root / "single-flight.mk")
+    makefile(project, SIBLINGS.replace("--reuse", "--reuse --inputs=Makefile"))
+    calls = [make("a"), make("a")]
+    assert [(c.how, c.out) for c in calls] == [("running", "deps\na\n"), ("reused", "deps\na\n")]
+    project.write("input.txt", "broken")
+    assert make("a").status == 2
+
+
+def test_a_file_target_follows_prerequisites_that_ran_before_its_flight(project, make):
+    body = """
+        all: forced ordered ; @:
+        $(call single_flight,forced): deps ; @echo forced; touch $@
+        $(call single_flight,ordered): input.txt | deps ; @echo $<; touch $@
+        deps: ; @echo deps
+        """
+    makefile(project, body)
+    assert [make("-s").out, make("-s").out] == ["deps\nforced\ninput.txt\n", "deps\nforced\n"]
+
+
+def test_a_prerequisite_on_a_plain_line_runs_once(project, make):
+    makefile(project, "$(call single_flight,check): ; @echo check\ncheck: deps\ndeps: ; @echo deps")
+    assert make("check").out == "deps\ncheck\n"
+
+
+def test_the_makefile_sees_its_own_list_and_goals(project, make):
+    body = """
+        MAKEFLAGS += --warn-undefined-variables
+        export
+        all: check
+        $(call single_flight,check,--reuse): ; @echo $(MAKEFILE_LIST) $(MAKECMDGOALS)
+        """
+    makefile(project, body)
+    for goal in ("check", "all"):
+        caller = make(goal)
+        assert caller.out == f"Makefile {goal}\n"
+        assert "single_flight" not in caller.err
