@@ -23,7 +23,8 @@ BIN = Path(sysconfig.get_path("scripts"))
 INTERFACES = ("function", "invoke", "nox", "make", "command")
 if WINDOWS:
     INTERFACES = tuple(each for each in INTERFACES if each != "make")
-HUNG = 120  # Seconds. It only turns a hang into a failure, and orders nothing.
+# Seconds. It only turns a hang into a failure, and orders nothing.
+HUNG = int(os.environ.get("PATIENCE", 120))
 
 # `nohup` and `&` ignore signals, and callers would inherit that. They do not inherit a handler.
 for _number in () if WINDOWS else (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP):

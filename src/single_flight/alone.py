@@ -10,13 +10,17 @@ from single_flight.flights.join import flying_elsewhere, pointer
 from single_flight.flights.launch import Launch
 from single_flight.flights.lead import lead_command, lead_function
 from single_flight.flights.servers import refuse_taken_port
-from single_flight.keys.key import Key
+from single_flight.keys.assumed import AssumedReads
+from single_flight.keys.key import GIT, Key
+from single_flight.keys.listing import largest_ignored
 from single_flight.keys.loaded import edited_since_import
 from single_flight.keys.programs import Programs
 from single_flight.landing import Lander, recheck_state
 from single_flight.locks.turn import Turn
 from single_flight.model import Call, Command, Function, Outcome
 from single_flight.results import last, store
+
+_SLOW = 20_000
 
 
 def run_alone(call: Call, key: Key, turn: Turn) -> Outcome | None:
@@ -30,14 +34,19 @@ def run_alone(call: Call, key: Key, turn: Turn) -> Outcome | None:
         refuse_taken_port(call, turn.ticket, call.options.port)
     comparison = last.Comparison(call, key)
     progress.reason = comparison.why_it_runs()
-    lander = Lander(call, key, private, comparison.varied())
-    path = None if private else pointer(call, key)
+    before = last.read_last(call.site, call.task.name)
+    sources = before.sources if before else ()
+    reads = AssumedReads(call, key, GIT in sources) if key.call else None
+    lander = Lander(call, key, private, comparison.varied(), reads)
+    # Another worktree would follow such a flight only to find that it must run for itself.
+    stays_here = private or sources or (reads and (reads.known or reads.hints.writes_reports))
+    path = None if stays_here else pointer(call, key)
     with _one_worktree_at_a_time(call, path):
         if path and (flying_elsewhere(call, key) or store.stored_since(call, key, progress.looked)):
             return None
         if lost := turn.keep():  # Reading the key again may have taken long.
             raise NoTurn(f"{call.task.name} lost its {lost}, so nothing ran (exit 75)")
-        launch = Launch(call, key, turn, private)
+        launch = Launch(call, key, turn, private, reads)
         if path:
             state.save(path, {"flight": launch.flight.path})
     with contextlib.closing(launch):
@@ -45,10 +54,16 @@ def run_alone(call: Call, key: Key, turn: Turn) -> Outcome | None:
         progress.passed_over.add(launch.flight.id)
         last.note_start(call)
         call.say(f"running {call.task.name}: {progress.reason}")
+        if key.files and (largest := largest_ignored(key.files.listing))[0] > _SLOW:
+            call.say(
+                f"git ignores {largest[1]}, whose {largest[0]:,} files slow every call; "
+                "add it to exclude if the task does not read it"
+            )
         if isinstance(work, Command):
             return lead_command(launch, work, lander.land)
         checked = Function(lambda: recheck_state(call, key, work.run()))
-        return lead_function(launch, checked, lander.land)
+        with reads.trace.exported() if reads else contextlib.nullcontext():
+            return lead_function(launch, checked, lander.land)
 
 
 @contextlib.contextmanager

@@ -1,15 +1,12 @@
 """What a keeper does between the end of a flight's work and the release of its locks."""
 
-import contextlib
-import os
 import time
 
 from single_flight import registry, state
 from single_flight.flights.join import pointer
 from single_flight.flights.keeper import Landing
+from single_flight.keys.assumed import AssumedReads
 from single_flight.keys.key import Key
-from single_flight.keys.listing import moved_folder
-from single_flight.keys.manifest import manifest_of, summary, touched_files, touches
 from single_flight.locks.admission import record_usage
 from single_flight.model import FINISHED, Call, Command, Event, Outcome
 from single_flight.results import last, store
@@ -23,21 +20,28 @@ _PASSING_TROUBLES = (75, 124)
 class Lander:
     """Made by the leader before the flight, and used by the keeper after it."""
 
-    def __init__(self, call: Call, key: Key, private: str, varied: list[list[str]]) -> None:
+    def __init__(
+        self,
+        call: Call,
+        key: Key,
+        private: str,
+        varied: list[list[str]],
+        reads: AssumedReads | None,
+    ) -> None:
         self._call = call
         self._key = key
         self._private = private
         self._hook = registry.hooks()
         self._varied = varied
-        self._own_files = call.console.files()
+        self._reads = reads
         self._outputs = None
         if call.options.outputs:
             self._outputs = Outputs(call)
             self._before = self._outputs.stamps()
 
     def land(self, landing: Landing) -> Outcome:
-        call, key = self._call, self._key
         outcome = self._judge(landing.outcome)
+        call, key = self._call, self._key
         if self._outputs:
             landing = landing._replace(built=self._outputs.record(self._before))
         stored = False
@@ -63,37 +67,25 @@ class Lander:
         outcome = outcome._replace(private=outcome.private or self._private)
         if outcome.status in _PASSING_TROUBLES:
             outcome = outcome._replace(unstored=f"exit {outcome.status} is no lasting failure")
-        if not key.digest or outcome.ending != FINISHED:
+        if not self._reads:
             return outcome
-        if isinstance(call.work, Command):
+        if isinstance(call.work, Command) and outcome.ending == FINISHED:
             outcome = recheck_state(call, key, outcome)
         try:
-            change = self._change_since(call.keys.reread(key))
+            if outcome.ending != FINISHED:
+                return outcome
+            found = self._reads.verify()
         except Exception as error:  # Whatever it is, other worktrees must not take the verdict.
-            change = f"its inputs went ({error})"
-        return outcome._replace(changed=change or outcome.changed)
-
-    def _change_since(self, now: Key) -> str:
-        """What happened to the inputs during the flight, if anything."""
-        key = self._key
-        assert key.files and now.files
-        if now.stamp != key.stamp:
-            old, new = manifest_of(key), manifest_of(now)
-            written = (path for path, how in touched_files(old, new).items() if how == "changed")
-            own = set(filter(self._is_own_output, written))
-            edits = touches(old, new, but=own)
-            if edits or not own or now.watched != key.watched:
-                return summary(edits) or "an input changed"
-        stirred = now.files.listing is not key.files.listing
-        moved = stirred and moved_folder(key.files.listing, self._call.site.root)
-        return f"{moved} was moved" if moved else ""
-
-    def _is_own_output(self, path: str) -> bool:
-        """Whether the leader's output goes to a file, as with `> out.txt`."""
-        with contextlib.suppress(OSError):
-            status = os.stat(os.path.join(self._call.site.root, path))
-            return any(os.path.samestat(status, own) for own in self._own_files)
-        return False
+            return outcome._replace(changed=f"its inputs went ({error})")
+        finally:
+            self._reads.trace.remove()
+        self._key = found.key
+        if self._reads.hints.unseen_cache:
+            outcome = outcome._replace(unstored="it depends on a cache that we cannot see")
+        unstored = found.advice if found.changed else outcome.unstored
+        return outcome._replace(
+            changed=found.changed or outcome.changed, reads=found.reads, unstored=unstored
+        )
 
     def _event(self, landing: Landing) -> Event:
         call, outcome = self._call, landing.outcome

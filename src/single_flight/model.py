@@ -55,9 +55,9 @@ class Outcome(NamedTuple):
 
     @property
     def why_unstored(self) -> str:
-        return (
-            (self.changed and f"{self.changed} during the flight") or self.private or self.unstored
-        )
+        if self.changed:
+            return "; ".join(filter(None, [f"{self.changed} during the flight", self.unstored]))
+        return self.private or self.unstored
 
     @property
     def verdict(self) -> str:
@@ -127,6 +127,7 @@ class Progress:
     def __init__(self) -> None:
         self.earlier: set[str] = set()  # Flights that began before it arrived.
         self.passed_over: set[str] = set()  # Flights that it will not join, or not again.
+        self.git: dict[str, str] = {}  # Git's state as it was when it joined a flight.
         self.refused: set[str] = set()  # Flights whose outputs it could not restore.
         self.identity = ""  # Its key without files and toolchain, as it was on arrival.
         self.wants_outputs = False  # It followed a build in another worktree.

@@ -57,7 +57,7 @@ def test_a_link_into_an_ignored_folder_makes_its_files_count(keys, project):
     project.write(".gitignore", "data/")
     project.write("data/rows.csv", "1")
     (project.root / "fixtures").symlink_to("data")
-    assert keys.after(lambda: project.write("data/rows.csv", "2")) == "fixtures/rows.csv changed"
+    assert keys.after(lambda: project.write("data/rows.csv", "2")) == "data/rows.csv changed"
 
 
 def test_fifos_and_sockets_are_never_opened(keys, root, monkeypatch):
@@ -120,10 +120,13 @@ def test_an_edit_in_the_same_clock_tick_as_the_scan(keys, project, monkeypatch):
         assert keys.after(lambda: project.write("input.txt", "bb")) == "input.txt changed"
 
 
-COUNTED = "gen/a.txt src/build/a.txt .env .env.local .python-version src/fast.so src/a.pyi"
+COUNTED = """
+    gen/a.bin build/a.txt dist/lib.js packages/core/dist/index.mjs .next/types/routes.d.ts local.env
+    data/rows.csv .env src/fast.so
+"""
 UNCOUNTED = """
-    gen/a.bin build/a.txt dist/a.txt .idea/a.txt logs/a.txt htmlcov/a.txt run.log coverage.xml
-    node_modules/.cache/a.txt env/lib/a.txt
+    .idea/a.txt logs/a.txt htmlcov/a.txt run.log coverage.xml coverage/a.txt .next/cache/a.txt
+    .next/dev/server/a.js node_modules/.cache/a.txt env/lib/a.txt src/.a.py.swp a.tsbuildinfo
 """
 
 
@@ -136,6 +139,13 @@ def test_which_ignored_files_count(keys, project, committed):
         project.git("rm", "-q", "--cached", "input.txt")
     counted = [path for path in paths if keys.after(lambda path=path: project.write(path, "1"))]
     assert counted == COUNTED.split()
+
+
+def test_a_large_ignored_file_counts_by_its_stamps(keys, project):
+    project.write(".gitignore", "data")
+    for path, counts in (("data/big", "data/big changed"), ("big", "")):
+        os.truncate(file := project.write(path, ""), 9 << 20)
+        assert keys.after(file.touch) == counts
 
 
 def test_a_tracked_file_counts_wherever_it_is(keys, project):

@@ -125,4 +125,7 @@ def test_an_ignored_program_on_path_counts(keys, project):
     project.write(".gitignore", "bin")
     tool = program(project.root / "bin/tool")
     env = {"PATH": str(tool.parent)}
-    assert keys.after(lambda: program(tool, "#!/bin/sh\nfalse"), env=env) == "PATH differs"
+    assert (
+        keys.after(lambda: program(tool, "#!/bin/sh\nfalse"), env=env)
+        == "bin/tool changed, PATH differs"
+    )

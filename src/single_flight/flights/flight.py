@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from single_flight import state
@@ -38,6 +38,8 @@ class Header(NamedTuple):
     terminals: list[int]
     private: str  # Why nobody may join.
     locks: str = "kernel"  # The provider of its latches.
+    reads: Sequence[Sequence[str]] = ()  # Those beyond its key that were known before it began.
+    git: dict[str, str] | None = None  # Git's state then, which counts if the task goes on to ask.
 
 
 class Flight:

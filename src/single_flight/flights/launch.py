@@ -22,6 +22,7 @@ from single_flight.flights.flight import (
 from single_flight.flights.follow import DAMAGED, KEEPER_DIED, Follower
 from single_flight.flights.jobs import Job
 from single_flight.flights.keeper import Keeper, Landing
+from single_flight.keys.assumed import AssumedReads
 from single_flight.keys.key import Key
 from single_flight.keys.manifest import manifest_of
 from single_flight.latch import Latch
@@ -33,7 +34,10 @@ from single_flight.system import files, signals, spawn, streams
 class Launch:
     """A flight that others can join from the moment this exists."""
 
-    def __init__(self, call: Call, key: Key, turn: Turn, private: str) -> None:
+    def __init__(
+        self, call: Call, key: Key, turn: Turn, private: str, reads: AssumedReads | None
+    ) -> None:
+        self.variables = reads.trace.variables if reads else {}
         self.call = call
         self.turn = turn
         self._owned = contextlib.ExitStack()
@@ -72,6 +76,8 @@ class Launch:
             terminals=[s for s, c in enumerate(self.channels, 1) if c.terminal is not None],
             private=private,
             locks=call.site.config.locks,
+            reads=reads.known if reads else [],
+            git=reads.git if reads else {},
         )
         state.write(self.flight.file(MANIFEST), manifest_of(key).pack())
         if self._seated:

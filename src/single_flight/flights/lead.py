@@ -27,7 +27,7 @@ def lead_command(launch: Launch, command: Command, land: Land) -> Outcome:
     call, turn = launch.call, launch.turn
     inside = " ".join([*lineage.inside(), turn.ticket.id])
     interactive = os.isatty(0) and launch.channels[0].terminal is not None
-    env = call.env | {lineage.VARIABLE: inside}
+    env = call.env | launch.variables | {lineage.VARIABLE: inside}
     watcher = _watcher(launch, launch.hand_over)
     job = CommandJob(call, command.argv, env, launch.channels, watcher, interactive)
     with contextlib.ExitStack() as keyboard, leaving_properly(launch.seat, launch.follow):

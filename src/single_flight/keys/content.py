@@ -13,6 +13,7 @@ from single_flight.system.cores import Spread
 SIZE = 16
 UNKNOWN = bytes(SIZE)
 _BLOCK = 1 << 20
+_LARGE = 8 << 20
 _NO_LINK = getattr(os, "O_NOFOLLOW", 0)
 
 
@@ -25,16 +26,25 @@ class Reading(Spread):
     """The signatures and digests of files, which other cores begin on at once.
 
     `settle` gets each file's time of change before it is read. Unless the paths are `sure` to be
-    inputs, a link is not followed, and its digest is `UNKNOWN`.
+    inputs, a link is not followed, and its digest is `UNKNOWN`. A large file that is `ignored`
+    goes by its stamps.
     """
 
     def __init__(
-        self, root: str, paths: list[bytes], settle: Callable[[int], None], sure: bool = True
+        self,
+        root: str,
+        paths: list[bytes],
+        settle: Callable[[int], None],
+        sure: bool = True,
+        ignored: Callable[[str], object] = lambda _: False,
     ) -> None:
         prefix = os.fsencode(root) + b"/"
 
+        def by_stamps(path: str | bytes) -> object:
+            return ignored(os.fsdecode(path[len(prefix) :]))
+
         def work(share: slice) -> bytes:
-            pairs = [_read(prefix + path, settle, sure) for path in paths[share]]
+            pairs = [_read(prefix + path, settle, sure, by_stamps) for path in paths[share]]
             signatures, digests = zip(*pairs, strict=True)
             return array("q", signatures).tobytes() + b"".join(digests)
 
@@ -50,18 +60,25 @@ class Reading(Spread):
         return b"".join(signatures), b"".join(digests)
 
 
-def _read(path: str | bytes, settle: Callable[[int], None], sure: bool) -> tuple[int, bytes]:
+def _read(
+    path: str | bytes,
+    settle: Callable[[int], None],
+    sure: bool,
+    by_stamps: Callable[[str | bytes], object] = lambda _: False,
+) -> tuple[int, bytes]:
     try:
         fd = files.open_file(path, os.O_RDONLY | (0 if sure else _NO_LINK))
         try:
             status = files.status_of(fd)
             settle(status.st_ctime_ns)
-            return files.signature_of(status), _digest(fd, status)
+            if status.st_size < _LARGE or not by_stamps(path):
+                return files.signature_of(status), _digest(fd, status)
         finally:
             os.close(fd)
     except OSError:
-        signature = files.signature(os.fsdecode(path))
-        return signature, xxhash.xxh3_128_digest(b"%d" % signature, 1) if sure else UNKNOWN
+        pass
+    signature = files.signature(os.fsdecode(path))
+    return signature, xxhash.xxh3_128_digest(b"%d" % signature, 1) if sure else UNKNOWN
 
 
 def _digest(fd: int, status: os.stat_result) -> bytes:

@@ -1,5 +1,6 @@
 """The variables that count: all of them, less those that only tell one caller from another."""
 
+import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 lazy from fnmatch import fnmatchcase
@@ -48,8 +49,15 @@ _GIVEN = {
     "AGENT": "1|amp|goose",
     "PROMPT": r"(\(.*\) )?\$P\$G",
     "UV": r".*[/\\]uv(\.exe)?",
+    "PRE_COMMIT": "1",
+    "GIT_TRACE2": r".*\.git-trace",  # A flight around this call has set it.
     "LC_CTYPE": r"(C\.)?UTF-8",  # Python sets it when there is no locale.
 }
+# Git gives these to its hooks. There they count only for a task that runs git.
+HOOK_VARIABLES = (
+    *("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE", "GIT_CONFIG_PARAMETERS", "GIT_DIR"),
+    *("GIT_EXEC_PATH", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_REFLOG_ACTION", "GIT_WORK_TREE"),
+)
 _SANDBOXES = ("CODEX_SANDBOX", "SANDBOX_RUNTIME", "CURSOR_SANDBOX")
 # Sandboxes give these a new port and password each time. An application's API_PROXY is not one.
 _PROXIES = tuple(
@@ -92,9 +100,17 @@ def counted(
 def _only_tells_callers_apart(name: str, value: str, env: Mapping[str, str]) -> bool:
     if name in _GIVEN:
         return bool(re.fullmatch(_GIVEN[name], value))
+    if name in HOOK_VARIABLES:
+        return "GIT_EXEC_PATH" in env
     if name in _PROXY_PARTS:
         return "SANDBOX_RUNTIME" in env
     return name in _IGNORED or name.startswith(_PREFIXES + _SANDBOXES)
+
+
+def search_path(env: Mapping[str, str]) -> str:
+    """`PATH`, less the folder of its own programs that git puts first for a hook."""
+    folders = env.get("PATH", os.defpath).split(os.pathsep)
+    return os.pathsep.join(folder for folder in folders if folder != env.get("GIT_EXEC_PATH"))
 
 
 def sandbox(env: Mapping[str, str]) -> str:

@@ -8,7 +8,7 @@ from single_flight.keys import rows, scan
 from single_flight.keys.clock import Clock
 from single_flight.keys.content import SIZE, UNKNOWN, Reading
 from single_flight.keys.index import NOTHING, Index, Snapshot
-from single_flight.keys.listing import Listing, Selection, revalidate
+from single_flight.keys.listing import Listing, Selection, ignored_top, revalidate
 from single_flight.site import Site
 from single_flight.system.files import SIGNATURE
 lazy from single_flight.keys.walk import walk
@@ -101,7 +101,12 @@ class Tree:
         stamps = bytearray(signatures)
         unknown = rows.blanks(digests, SIZE)
         if read:
-            found = Reading(self._root, rows.pick(paths, unknown), self._clock.settle).finish()
+            found = Reading(
+                self._root,
+                rows.pick(paths, unknown),
+                self._clock.settle,
+                ignored=ignored_top(listing),
+            ).finish()
             rows.fill(stamps, SIGNATURE, unknown, found[0])
             rows.fill(digests, SIZE, unknown, found[1])
         return Snapshot(listing, bytes(stamps), bytes(digests), read or not unknown)

@@ -12,11 +12,12 @@ _GIT = ("git", "-c", "core.fsmonitor=false")
 class Repository:
     """One worktree or submodule. `works` is false if git is missing or refuses it."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, index: str = "") -> None:
         self._folder = folder
         # A git hook is given variables that point git at another index or repository.
         moved = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
         self._env = {name: value for name, value in os.environ.items() if name not in moved}
+        self._env |= {"GIT_TRACE2": "0"} | ({"GIT_INDEX_FILE": index} if index else {})
         self._asker: subprocess.Popen[bytes] | None = None
         self.works = True
 

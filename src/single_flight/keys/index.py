@@ -12,7 +12,7 @@ from single_flight.keys import scan
 from single_flight.keys.listing import Listing, Selection
 from single_flight.site import Site
 
-_FORMAT = 3
+_FORMAT = 4
 _NEVER_HOLDS = {".": 0}  # Under these rules, the tree is walked again.
 
 
@@ -45,10 +45,19 @@ class Index:
         for file in sorted(self._files, key=age):
             if found := state.unpack(state.read(file)):
                 self.file = file
-                record, (stamps, entries, signatures, digests, _, folders, _, paths, _) = found
+                record, (ignored, stamps, entries, signatures, digests, _, folders, _, paths, _) = (
+                    found
+                )
                 rules = record["rules"] if record["selection"] == self._selected else _NEVER_HOLDS
                 listing = Listing(
-                    paths, record["links"], rules, folders, array("q", stamps), entries
+                    paths,
+                    record["links"],
+                    rules,
+                    folders,
+                    array("q", stamps),
+                    entries,
+                    ignored,
+                    record["reports"],
                 )
                 return Snapshot(listing, signatures, digests, record["complete"])
         return NOTHING
@@ -56,8 +65,13 @@ class Index:
     def save(self, snapshot: Snapshot) -> None:
         listing = snapshot.listing
         record = {"links": listing.links, "rules": listing.rules, "complete": snapshot.complete}
-        record["selection"] = self._selected
-        blobs = [listing.signatures.tobytes(), listing.entries, snapshot.signatures]
+        record |= {"selection": self._selected, "reports": listing.reports}
+        blobs = [
+            listing.ignored,
+            listing.signatures.tobytes(),
+            listing.entries,
+            snapshot.signatures,
+        ]
         blobs += [snapshot.digests, *scan.to_keep(listing.folders, listing.files)]
         any(state.save(file, record, blobs) for file in self._files)
 

@@ -23,7 +23,12 @@ from single_flight.model import Call, Facts
 from single_flight.patterns import Pattern, lineage, matcher, parse_pattern, parse_patterns
 from single_flight.system import files
 from single_flight.worktree import relative_path, within
-lazy from single_flight.keys.revision import revision
+lazy from single_flight.keys.gitstate import git_state, tell_outer_flight
+
+GIT, FILE = "git", "file"  # The sources of a result's reads.
+
+_SEARCH_PATHS = ("PYTHONPATH", "MYPYPATH", "NODE_PATH", "PERL5LIB", "RUBYLIB")
+_SOURCE = "*.{py,pyi,js,mjs,cjs,jsx,ts,mts,cts,tsx,sql,c,h,cc,cpp,rs,go,rb,java,sh}"
 
 
 class Key(NamedTuple):
@@ -55,9 +60,9 @@ class KeyReader:
             request = self._request() | {"key": self.state()}
             return self._complete(request, content=bool(call.options.reuse))
 
-    def reread(self, key: Key) -> Key:
+    def reread(self, key: Key, content: bool = False) -> Key:
         """The key's stamps as they are now. The `key` option is not asked again."""
-        return self._complete(key.request, content=False)
+        return self._complete(key.request, content)
 
     def state(self) -> str:
         """The digest of what the `key` option gives."""
@@ -74,7 +79,24 @@ class KeyReader:
 
     def change_to(self, reads: Iterable[Iterable[str]]) -> str:
         """Which of a result's reads no longer holds, in words."""
+        git: dict[str, str] = {}
+        for source, name, was in reads:
+            if source == GIT and not git:
+                git = git_state(self._call.site, self._call.env)
+                tell_outer_flight(self._call.site, self._call.env)
+            if was != (now := git.get(name) if source == GIT else self.digest_of(name)):
+                return (
+                    f"{name} {'changed' if was and now else 'was added' if now else 'is missing'}"
+                )
         return ""
+
+    def digest_of(self, name: str) -> str:
+        """The digest of a file or of all in a folder. It is empty if there is neither."""
+        path = os.path.join(self._call.site.root, name)
+        if not os.path.isdir(path):
+            return file_digest(path).hex() if os.path.exists(path) else ""
+        found = self._snapshot(path, Pattern("", "", name, derived=True))
+        return state.digest(found.listing.files + found.digests)
 
     # For plugins, from `single_flight_key` and `single_flight_inputs`.
 
@@ -87,18 +109,7 @@ class KeyReader:
 
         If it is `built`, what it has built and ignores counts too, as that is what gets loaded.
         """
-        site, folder = self._call.site, os.path.realpath(folder)
-        if within(folder, site.root) or not os.path.isdir(folder):
-            return Facts({})
-        if self._is_dropped(relative_path(folder, site.root)):
-            return Facts({})
-        whole = (Pattern("", "", folder, derived=True),) if built else ()
-        tree = Tree(site, Selection(whole, ()), folder)
-        with tree.looking(read=True):
-            pass
-        found = tree.snapshot
-        self._linked[folder] = int(state.digest(found.signatures), 16)
-        return Facts({folder: "#" + state.digest(found.listing.files + found.digests)})
+        return self._outside(folder, *([Pattern("", "", folder, derived=True)] if built else []))
 
     def memoize[Value](self, name: object, compute: Callable[[Memo], Value]) -> Value:
         """What `compute` gives, which JSON must carry, kept until a file that it read changes."""
@@ -113,7 +124,7 @@ class KeyReader:
             self._hook.single_flight_environment(call=call, env=env)
             globs = (*site.config.ignore_env, *call.options.ignore_env)
             variables = environment.counted(call.env, env, globs, site.relative)
-            programs = Programs(call, env.get("PATH", os.defpath))
+            programs = Programs(call, environment.search_path(env))
             if "PATH" in variables:
                 variables["PATH"] = programs.digest()
             facts = self._facts(programs)
@@ -145,9 +156,53 @@ class KeyReader:
     def _facts(self, programs: Programs) -> list[Facts]:
         call, self._linked = self._call, {}
         facts = [self._definition(), *self._tools(programs, programs.facts())]
-        if call.options.reuse and not call.options.inputs:
-            facts.append(programs.arguments(self._is_settled))
+        facts.append(programs.arguments(self._is_settled))
+        for name in _SEARCH_PATHS:
+            for entry in filter(None, call.env.get(name, "").split(os.pathsep)):
+                facts.append(self._source_in(os.path.join(call.folder, entry), whole=True))
+        facts += [self._source_in(path, whole=False) for path in dict(programs.named())]
         return facts + list(self._hook.single_flight_key(call=call))
+
+    def _source_in(self, folder: str, whole: bool) -> Facts:
+        """A folder outside the worktree. Of one as broad as `~`, only the top's source counts."""
+        if not os.path.isdir(folder) or os.path.basename(folder) in (
+            "site-packages",
+            "node_modules",
+        ):
+            return Facts({})
+        broad = (
+            self._call.site.root,
+            os.path.expanduser("~"),
+            self._call.env.get("TMPDIR", "/tmp"),
+        )
+        if any(within(os.path.realpath(each), os.path.realpath(folder)) for each in broad):
+            return (
+                self._outside(folder, Pattern("", _SOURCE, folder, derived=True))
+                if whole
+                else Facts({})
+            )
+        return self._outside(
+            folder, *([] if whole else [Pattern("", f"**/{_SOURCE}", folder, derived=True)])
+        )
+
+    def _outside(self, folder: str, *patterns: Pattern) -> Facts:
+        root, folder = self._call.site.root, os.path.realpath(folder)
+        if (
+            within(folder, root)
+            or not os.path.isdir(folder)
+            or self.is_dropped(relative_path(folder, root))
+        ):
+            return Facts({})
+        found = self._snapshot(folder, *patterns)
+        self._linked[folder] = int(state.digest(found.signatures), 16)
+        digest = state.digest(found.listing.files + found.digests)
+        return Facts({folder: f"#{digest}"} if found.digests else {})
+
+    def _snapshot(self, folder: str, *patterns: Pattern) -> Snapshot:
+        tree = Tree(self._call.site, Selection(patterns, ()), folder)
+        with tree.looking(read=True):
+            pass
+        return tree.snapshot
 
     def _tools(self, programs: Programs, started: Facts) -> list[Facts]:
         python = programs.resolve("python") or programs.resolve("python3")
@@ -155,9 +210,9 @@ class KeyReader:
 
     def _is_settled(self, path: str) -> bool:
         """Whether a file counts already, or must not."""
-        return holds(self._listing, os.fsencode(path) + b"\0") or self._is_dropped(path)
+        return holds(self._listing, os.fsencode(path) + b"\0") or self.is_dropped(path)
 
-    def _is_dropped(self, path: str) -> bool:
+    def is_dropped(self, path: str) -> bool:
         return any(map(matcher(self._dropped()), lineage(path)))
 
     def _dropped(self) -> tuple[Pattern, ...]:
@@ -181,8 +236,6 @@ class KeyReader:
             relative_path(path, call.site.root): f"#{file_digest(path).hex()}"
             for path in call.task.files
         }
-        if call.options.outputs:  # Builds embed them.
-            values |= self.memoize("revision", lambda memo: revision(call.site.root, memo))
         return Facts(values, call.task.files)
 
     def _selection(self) -> Selection:

@@ -1,18 +1,21 @@
 """The list of a task's input files, with what shows that the list is still right."""
 
+import contextlib
 import os
 from array import array
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
+lazy import bisect
 
 import xxhash
 
 from single_flight.keys.clock import Clock
 from single_flight.keys.rows import split
-from single_flight.patterns import Pattern
+from single_flight.patterns import Pattern, lineage
 from single_flight.system import files
 
 # Tools create and remove these all the time, and they never make a listing wrong.
-_NOISE = {"__pycache__/True", ".single-flight/True", ".coverage"}
+_NOISE = {"__pycache__/True", ".single-flight/True"}
 # The signature of a folder that cannot be read. None has it, so each caller tries for itself.
 UNREAD = 1
 
@@ -29,6 +32,8 @@ class Listing(NamedTuple):
     folders: bytes
     signatures: array[int]  # Of the folders.
     entries: bytes  # Of the folders: sixteen bytes each.
+    ignored: bytes = b""  # The topmost paths that git ignores, of those that count.
+    reports: Sequence[str] = ()
 
 
 class Folder(NamedTuple):
@@ -92,6 +97,37 @@ def revalidate(listing: Listing, signatures: array[int], root: str, clock: Clock
 def holds(listing: Listing, start: bytes) -> bool:
     """Whether a listed path, with the zero byte that ends it, starts in this way."""
     return listing.files.startswith(start) or b"\0" + start in listing.files
+
+
+def ignored_top(listing: Listing) -> Callable[[str], str]:
+    """Gives the topmost ignored path that a path is at or under, if there is one."""
+    tops = set(os.fsdecode(listing.ignored).split("\0")[:-1])
+    return lambda path: next(filter(tops.__contains__, lineage(path)), "")
+
+
+def largest_ignored(listing: Listing) -> tuple[int, str]:
+    """The most files that one ignored folder adds, and that folder."""
+    paths = split(listing.files)
+    sizes = (
+        (bisect.bisect(paths, top + b"0") - bisect.bisect(paths, top + b"/"), os.fsdecode(top))
+        for top in split(listing.ignored)
+    )
+    return max(sizes, default=(0, ""))
+
+
+def stirred_folder(listing: Listing, root: str, since: float) -> str:
+    """A folder in which a file has come and gone since a moment, and nothing else was done."""
+    for folder in map(os.fsdecode, split(listing.folders)):
+        with contextlib.suppress(OSError):
+            if files.status(path := os.path.join(root, folder)).st_mtime > since:
+                entries = (
+                    f"{path}/{name}" for name in {*os.listdir(path)} - {".git", ".single-flight"}
+                )
+                if all(
+                    files.status(each, follow_symlinks=False).st_ctime < since for each in entries
+                ):
+                    return folder
+    return ""
 
 
 def named(listing: Listing, name: str) -> list[str]:

@@ -1,19 +1,22 @@
 """The programs that a call can reach through `PATH`, and those that it names."""
 
 import contextlib
+import itertools
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 
 from single_flight import launchers, state
+from single_flight.encoding import encode
 from single_flight.keys.content import file_digest
 from single_flight.keys.memo import Memo, memoize
 from single_flight.model import Call, Command, Facts
 from single_flight.system.shell import spellings
 from single_flight.worktree import relative_path, within
-lazy from single_flight.keys import byproducts
+lazy from single_flight.keys import harmless
 lazy from single_flight.keys.path import PathReader
 
+_LONGEST_PATH = 4096
 _SMALL = 1 << 16
 _VERSIONED = ("python", "pypy", "ruby", "perl", "php")
 _INTERPRETERS = ("node", "deno", "bun", "tsx", "sh", "bash", "dash", "zsh", "ksh")
@@ -64,19 +67,37 @@ class Programs:
         work = self._call.work
         return list(_commands(list(work.argv))) if isinstance(work, Command) else []
 
+    def words(self) -> list[str]:
+        """The texts among a call's arguments."""
+        found: list[str] = []
+
+        def note(text: str) -> str:
+            found.append(text)
+            return text
+
+        encode(self._call.arguments, note)
+        return found
+
+    def named(self) -> Iterator[tuple[str, bool]]:
+        """Each path that an argument may name, and whether it may be an option's value."""
+        for words in self._commands() or [["", *self.words()]]:
+            for before, word in itertools.pairwise(words):
+                text = word.partition("=")[2] if word.startswith("-") else word.removeprefix("@")
+                text = re.sub(r"^\w\w+:|::.*", "", text)  # As in xml:a.xml, and a.py::test_b.
+                if 0 < len(text) < _LONGEST_PATH:
+                    path = os.path.normpath(os.path.join(self._call.folder, text))
+                    yield path, word.startswith("-") or before.startswith("--") or before == "-o"
+
+    def logs(self) -> dict[str, bool]:
+        """Those that are logs or reports. The task may write them, so they are not in its key."""
+        return {path: by_option for path, by_option in self.named() if _is_written(path)}
+
     def arguments(self, counted: Callable[[str], bool]) -> Facts:
-        """The files that a command's arguments name, unless they count anyway or are reports."""
+        """The other files that arguments name, unless they count anyway."""
         found = {}
-        for word in dict.fromkeys(word for words in self._commands() for word in words[1:]):
-            word = word.partition("=")[2] if word.startswith("-") else word
-            path = os.path.normpath(os.path.join(self._call.folder, word))
-            path = path.partition("::")[0]  # A test inside a file.
+        for path in filter(os.path.isfile, dict(self.named())):
             name = relative_path(path, self._site.root)
-            if (
-                os.path.isfile(path)
-                and not counted(name)
-                and not byproducts.is_file(os.path.basename(path))
-            ):
+            if not counted(name) and not _is_written(path):
                 found[name if within(path, self._site.root) else path] = path
         values = {name: f"#{self.cheap_identity(path)}" for name, path in found.items()}
         return Facts(values, list(found.values()))
@@ -100,12 +121,20 @@ class Programs:
         )
 
 
+def _is_written(path: str) -> bool:
+    name = os.path.basename(path)
+    return not os.path.isdir(path) and bool(name.endswith(".log") or harmless.is_report(name))
+
+
 def _commands(argv: list[str]) -> Iterator[list[str]]:
     """A command, those that it launches, and roughly those in a script that it gives a shell."""
     while argv:
         yield argv
-        if argv[1:2] == ["-c"] and argv[2:] and _is_interpreter(os.path.basename(argv[0])):
-            for text in re.split(r"[;&|()\n]", re.sub(r">+ *\S+", "", argv[2])):
+        scripts = [
+            after for flag, after in itertools.pairwise(argv) if re.fullmatch(r"-[a-z]*c", flag)
+        ]
+        if scripts and _is_interpreter(os.path.basename(argv[0])):
+            for text in re.split(r"[;&|()\n]", re.sub(r">+ *\S+", "", scripts[0])):
                 text = re.sub(r"^\s*(\w+=\S*\s+)*", "", text)
                 words = re.findall(r"""(?:'[^']*'|"[^"]*"|[^\s<'"])+""", text)
                 yield from _commands([re.sub("['\"]", "", word) for word in words])

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 import os
 import posixpath
 from array import array
@@ -9,7 +10,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from single_flight.errors import UsageError
-from single_flight.keys import byproducts, rows
+from single_flight.keys import harmless, rows
 from single_flight.keys.clock import Clock
 from single_flight.keys.git import Repository
 from single_flight.keys.listing import Folder, Listing, Selection, link_text, read_folder
@@ -27,11 +28,10 @@ class _Scope(NamedTuple):
     git: Repository | None = None
     base: str = ""  # The folder of that repository.
     ignored: bool = False
-    byproduct: bool = False  # Ignored files do not count here.
     only_tracked: bool = False
-    named: bool = False  # It is under an entry of `inputs`.
-    derived: bool = False  # A plugin knows that it is read, even if it looks like a by-product.
+    derived: bool = False  # A plugin knows that it is read, even if it looks harmless.
     glob: Callable[[str], bool] | None = None  # Only what matches counts.
+    deepest: float = math.inf  # The most slashes in a path that it can match.
 
 
 def walk(
@@ -44,11 +44,6 @@ def walk(
 
 def _encoded(paths: list[str]) -> list[bytes]:
     return rows.split(os.fsencode("\0".join([*paths, ""])))
-
-
-def _suffix(path: str) -> str:
-    stem, _, end = path.rpartition(".")
-    return end if stem and stem[-1] != "/" and "/" not in end else ""
 
 
 class _Walk:
@@ -71,10 +66,10 @@ class _Walk:
         self._cache = relative_path(os.path.realpath(cache_folder()), root)
         self._tracked: set[str] = set()
         self._tracked_folders: set[str] = set()
-        self._suffixes: set[str] = set()
         self._files: list[str] = []
-        self._ignored: list[str] = []  # These count if a file that git would track has the suffix.
-        self._whole: set[str] = set()  # Folders in which all counts that git would track.
+        self._ignored: list[str] = []  # The topmost ignored paths.
+        self._reports: list[str] = []
+        self._whole: set[str] = set()  # Folders in which all counts.
         self._links: dict[str, str] = {}
         self._rules: dict[str, int] = {}
         self._folders: dict[str, tuple[int, bytes]] = {}
@@ -88,7 +83,6 @@ class _Walk:
             self._add_input(pattern, top)
         if not self._inputs:
             self._descend("", top)
-        self._files += [path for path in self._ignored if _suffix(path) in self._suffixes]
         folders = self._folders
         return Listing(
             rows.join(sorted(set(_encoded(self._files)))),
@@ -97,6 +91,8 @@ class _Walk:
             os.fsencode("".join(f"{folder or '.'}\0" for folder in folders)),
             array("q", (signature for signature, _ in folders.values())),
             b"".join(entries for _, entries in folders.values()),
+            rows.join(_encoded(self._ignored)),
+            self._reports,
         )
 
     def _add_input(self, pattern: Pattern, top: _Scope) -> None:
@@ -108,7 +104,7 @@ class _Walk:
         self._dropped = matcher((*self._excluded, *pattern.unless))
         if pattern.derived and any(map(self._dropped, lineage(path))):
             return
-        scope = (top if inside else _Scope())._replace(named=True, derived=pattern.derived)
+        scope = (top if inside else _Scope())._replace(derived=pattern.derived)
         for folder in lineage(path)[:-1] if scope.git else ():
             self._note_rule(join(folder, ".gitignore"))
         if path:  # To notice if it goes, or becomes something else.
@@ -116,8 +112,10 @@ class _Walk:
             self._note_link(path)
         if os.path.isdir(full):
             ignored = bool(path) and self._ignores(path, scope)
+            self._ignored += [path] if ignored else []
             glob = matcher([pattern._replace(unless=())]) if pattern.glob else None
-            self._descend(path, scope._replace(ignored=ignored, glob=glob))
+            deepest = math.inf if "**" in pattern.glob else join(path, pattern.glob).count("/")
+            self._descend(path, scope._replace(ignored=ignored, glob=glob, deepest=deepest))
         elif os.path.lexists(full) and not pattern.glob:
             self._files.append(path)
         empty = len(self._files) == before and (pattern.glob or not os.path.lexists(full))
@@ -152,7 +150,7 @@ class _Walk:
 
     def _visit(self, folder: str, scope: _Scope, entries: Folder) -> None:
         prefix = folder and f"{folder}/"
-        if not (scope.ignored or scope.byproduct or scope.only_tracked or self._inputs):
+        if not (scope.only_tracked or self._inputs):
             self._whole.add(folder)
         if not scope.ignored and ".gitignore" in entries.names():
             self._note_rule(f"{prefix}.gitignore")
@@ -160,11 +158,7 @@ class _Walk:
         if not scope.glob and self._tracked.issuperset(paths):  # As in most folders.
             self._files += paths
         else:
-            for path in paths:
-                if counts := self._counts(path, path[len(prefix) :], scope):
-                    self._files.append(path)
-                elif counts is None:
-                    self._ignored.append(path)
+            self._files += [p for p in paths if self._counts(p, p[len(prefix) :], scope)]
         for entry in entries.others:
             name = entry.name
             path = prefix + name
@@ -183,54 +177,55 @@ class _Walk:
                 self._linked.append((path, inner._replace(git=None)))  # git sees no further.
             elif path in self._tracked:
                 self._note_link(path)
-        elif (counts := self._counts(path, name, scope)) or (counts is None and _suffix(name)):
+        elif self._counts(path, name, scope):
             self._note_link(path)
             self._note_rule(path)  # Its target may come, go, or become a folder.
             if os.path.isfile(full):
                 self._files.append(path)
 
-    def _counts(self, path: str, name: str, scope: _Scope) -> bool | None:
-        """None if that depends on the suffixes of files that are yet to be found."""
+    def _counts(self, path: str, name: str, scope: _Scope) -> bool:
         if scope.glob:
             return scope.glob(path)
-        if path in self._tracked:
-            return True
-        if scope.only_tracked or name in byproducts.NEVER or name.startswith(".coverage."):
-            return False
-        may_be_source = not scope.byproduct and not byproducts.is_file(name)
-        if may_be_source and (scope.named or _suffix(name) in self._suffixes):
-            return True
-        if not self._ignores(path, scope):
-            if scope.git and (suffix := _suffix(name)):
-                self._suffixes.add(suffix)
-            return True
-        return may_be_source and (bool(byproducts.always_counts(name)) or None)
+        return path in self._tracked or self._untracked(path, name, scope) is not None
 
     def _scope_of(self, path: str, name: str, scope: _Scope) -> _Scope | None:
         """What holds under a folder, if anything there can count."""
         if scope.glob and scope.glob(path):
-            return scope._replace(glob=None, byproduct=False, ignored=self._ignores(path, scope))
-        never = scope.only_tracked or name in byproducts.NEVER or path == self._cache
-        at_root = path == name and not scope.derived
-        byproduct = byproducts.is_folder(name) or (at_root and byproducts.is_root_folder(name))
-        if scope.derived and scope.glob and not name.startswith("."):
-            byproduct = None
-        if byproduct and not scope.byproduct:
-            scope = scope._replace(byproduct=True)
-        if path in self._tracked_folders and name != ".single-flight":
-            return scope._replace(only_tracked=True) if never else scope
-        if never:
+            return scope._replace(glob=None, ignored=self._ignores(path, scope))
+        if scope.glob and path.count("/") >= scope.deepest:
             return None
-        if self._ignores(path, scope):
-            return None if scope.byproduct else scope._replace(ignored=True)
+        if path in self._tracked_folders and name != ".single-flight":
+            return scope._replace(only_tracked=True) if harmless.is_cache(name) else scope
+        return self._untracked(path, name, scope)
+
+    def _untracked(self, path: str, name: str, scope: _Scope) -> _Scope | None:
+        """What holds at a path that git does not track, unless it is harmless or a report."""
+        if scope.only_tracked or harmless.is_cache(name) or path == self._cache:
+            return None
+        ignored = self._ignores(path, scope)
+        if not scope.derived:
+            if harmless.is_report(name) or self._holds_reports(path, name, ignored):
+                self._reports.append(path)
+                return None
+            if ignored and (
+                harmless.is_log(name) or harmless.is_scratch(name) or harmless.is_cache_path(path)
+            ):
+                return None
+        if ignored and not scope.ignored:
+            self._ignored.append(path)
+            return scope._replace(ignored=True)
         return scope
+
+    def _holds_reports(self, path: str, name: str, ignored: bool) -> bool:
+        marks = (f"{path}/{mark}" for mark in ["."] * ignored + [*harmless.REPORT_MARKS])
+        return name in harmless.REPORT_FOLDERS and any(map(self._exists, marks))
 
     def _ignores(self, path: str, scope: _Scope) -> bool:
         if scope.ignored or path in self._tracked:
             return scope.ignored
         if scope.git:
             return scope.git.ignores(path[len(scope.base) :].lstrip("/"))
-        return bool(byproducts.is_ignored_without_git(posixpath.basename(path)))
+        return path.endswith((".log", ".egg-info", ".tsbuildinfo", "~"))
 
     def _should_follow(self, link: str) -> bool:
         target = os.path.realpath(os.path.join(self._root, link))
@@ -251,14 +246,12 @@ class _Walk:
             likely = [path for path in tracked if not path.startswith(self._near_dropped)]
             self._foresee(_encoded(likely))
         self._tracked.update([f"{folder}/{path}" for path in tracked] if folder else tracked)
-        endings = {path[path.rfind(".") - 1 :] for path in tracked}
-        self._suffixes |= set(map(_suffix, endings)) - {""}
         for parent in {path.rpartition("/")[0] for path in tracked}:
             parent = join(folder, parent).rstrip("/")
             while parent and parent not in self._tracked_folders:
                 self._tracked_folders.add(parent)
                 parent = posixpath.dirname(parent)
-        return scope._replace(git=git if git.works else None, base=folder, byproduct=False)
+        return scope._replace(git=git if git.works else None, base=folder)
 
     def _read(self, folder: str) -> Folder:
         found = read_folder(os.path.join(self._root, folder), self._clock)

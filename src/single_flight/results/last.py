@@ -4,10 +4,12 @@ import contextlib
 import os
 import sys
 import time
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from single_flight import state
 from single_flight.flights.flight import MANIFEST
+from single_flight.keys.gitstate import VARIABLES
 from single_flight.keys.key import Key
 from single_flight.keys.manifest import differences, manifest_of, read_manifest, summary
 from single_flight.model import Call, Function
@@ -42,6 +44,7 @@ class Last(NamedTuple):
     manifest: str  # The path of its key's manifest.
     flight: str = ""
     varied: list[list[str]] = []  # noqa: RUF012 (for each recent flight, see `Comparison.varied`)
+    sources: Sequence[str] = ()  # Of what it read beyond its key.
 
 
 def note_start(call: Call) -> None:
@@ -88,6 +91,7 @@ def remember(call: Call, key: Key, landing: Landing, stored: bool, varied: list[
         manifest=f"{folder}/last.{MANIFEST}",
         flight=landing.flight.id,
         varied=varied,
+        sources=sorted({source for source, name, _ in outcome.reads if name != VARIABLES}),
     )
     state.remove(last.manifest)  # ext4 writes a file out at once if it replaces another.
     with contextlib.suppress(OSError):

@@ -16,6 +16,7 @@ def began() -> int:
         if sys.platform != "linux":
             with contextlib.suppress(*HIDDEN):
                 return int(psutil.Process().create_time() * 1e9)
+            return time.time_ns()
         with open("/proc/self/stat", "rb") as file:
             ticks = int(file.read().rpartition(b")")[2].split()[19]) + 1  # It is rounded down.
         since_boot = ticks * 10**9 // os.sysconf("SC_CLK_TCK")
