@@ -194,9 +194,10 @@ class KeyReader:
         ):
             return Facts({})
         found = self._snapshot(folder, *patterns)
+        if not found.digests:
+            return Facts({})
         self._linked[folder] = int(state.digest(found.signatures), 16)
-        digest = state.digest(found.listing.files + found.digests)
-        return Facts({folder: f"#{digest}"} if found.digests else {})
+        return Facts({folder: "#" + state.digest(found.listing.files + found.digests)})
 
     def _snapshot(self, folder: str, *patterns: Pattern) -> Snapshot:
         tree = Tree(self._call.site, Selection(patterns, ()), folder)

@@ -89,15 +89,19 @@ class Programs:
                     yield path, word.startswith("-") or before.startswith("--") or before == "-o"
 
     def logs(self) -> dict[str, bool]:
-        """Those that are logs or reports. The task may write them, so they are not in its key."""
-        return {path: by_option for path, by_option in self.named() if _is_written(path)}
+        """Those that are logs, reports or caches. The task may write them, so its key has none."""
+        return {
+            path: by_option
+            for path, by_option in self.named()
+            if _is_written(path, self._site.root)
+        }
 
     def arguments(self, counted: Callable[[str], bool]) -> Facts:
         """The other files that arguments name, unless they count anyway."""
         found = {}
         for path in filter(os.path.isfile, dict(self.named())):
             name = relative_path(path, self._site.root)
-            if not counted(name) and not _is_written(path):
+            if not counted(name) and not _is_written(path, self._site.root):
                 found[name if within(path, self._site.root) else path] = path
         values = {name: f"#{self.cheap_identity(path)}" for name, path in found.items()}
         return Facts(values, list(found.values()))
@@ -121,9 +125,13 @@ class Programs:
         )
 
 
-def _is_written(path: str) -> bool:
-    name = os.path.basename(path)
-    return not os.path.isdir(path) and bool(name.endswith(".log") or harmless.is_report(name))
+def _is_written(path: str, root: str) -> bool:
+    parts = (
+        path.removeprefix(root).split(os.sep) if within(path, root) else [os.path.basename(path)]
+    )
+    kinds = (harmless.is_log, harmless.is_report, harmless.is_cache)
+    listed = any(kind(part) for part in parts for kind in kinds if part != "node_modules")
+    return listed and not os.path.isdir(path)
 
 
 def _commands(argv: list[str]) -> Iterator[list[str]]:
