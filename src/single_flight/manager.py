@@ -42,7 +42,9 @@ def perform(call: Call, config: Config | None = None) -> Outcome:
     call.site = open_site(call.folder, call.task.folder, config)
     call.keys = KeyReader(call, hook)
     call.console = Console()
-    if not call.unshared and stdin.input_waiting():
+    # With `reuse`, a flight that leaves its input unread may answer a call that has some.
+    has_data = not call.options.reuse and stdin.input_state() == stdin.DATA
+    if not call.unshared and (has_data or stdin.host_holds_input()):
         call.unshared = "it has data on standard input"
     outcome = None
     restore_modes = stdin.terminal_restorer()

@@ -21,6 +21,11 @@ TIMED_OUT = "timed out"
 UNSTARTED = "could not start"
 LOST = "lost"  # It died with its leader or keeper, so its followers take over.
 
+# How a flight's log holds the task's standard output and error.
+ORDERED = "ordered"  # Apart, and in the order of their writing.
+UNORDERED = "unordered"  # Apart, but both were written at once, so their order is a guess.
+MERGED = "merged"  # As one stream.
+
 # The signals that a shell's exit status of 128 + N is taken for: HUP, INT, ABRT, KILL and TERM.
 _RELAYED = (1, 2, 6, 9, 15)
 
@@ -42,6 +47,9 @@ class Outcome(NamedTuple):
     private: str = ""  # Why this outcome is for the leader alone.
     changed: str = ""  # Which input changed during the flight.
     unstored: str = ""  # Any other reason why it was not stored.
+    ignored_input: int = 0  # The fullest state of standard input that it is known to do without.
+    layout: str = ORDERED
+    bound: bool = False  # Its output holds the worktree's path where that cannot be rewritten.
     seconds: float = 0
     cpu: float = 0
     peak: int = 0

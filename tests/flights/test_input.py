@@ -4,6 +4,8 @@ import os
 import shlex
 import signal
 import socket
+import subprocess
+import sys
 
 import pytest
 
@@ -34,6 +36,35 @@ def test_a_call_with_data_waiting_runs_alone(project, interface, line):
     assert after.how == "reused" and "secret" not in after.out
 
 
+def test_a_slow_pipe_is_not_answered_by_a_flight_that_may_have_read_its_input(project, line):
+    call = reading(project, "command")
+    project.hold()
+    project.start(call).says("read one")
+    waiter = project.start(call, stdin=line[0]).says("its standard input is still open")
+    project.release()
+    waiter.says("asking")  # The first flight's result is stored by now.
+    line[1].write(b"late\n")
+    assert waiter.finish().out == "asking\ngot late\nread one\ndone\n"
+
+
+@pytest.mark.parametrize("interface", ["function", "command"])
+def test_a_task_that_leaves_its_data_unread_answers_every_caller(project, interface, line):
+    call = project.task(interface, reuse=True)
+    hooks = [["sh", "-c", f"echo {refs} | {shlex.join(call)}"] for refs in ("main", "topic")]
+    assert [project.run(hook).how for hook in hooks] == ["running", "reused"]
+    assert project.run(call, stdin=line[0]).how == project.run(call).how == "reused"
+
+
+@pytest.mark.parametrize("stream", ["sys.stdin", "sys.stdin.buffer"])
+def test_input_that_the_host_has_read_ahead_is_input(project, stream):
+    body = f"@single_flight(reuse=True)\ndef rest():\n    print({stream}.read())\n"
+    start = "import sys\nfrom single_flight import single_flight\n"
+    project.write("rest.py", f"{start}{body}{stream}.readline()\nrest()")
+    for word in ("first", "second"):
+        feed = f"printf 'head\\n{word}' | {shlex.quote(sys.executable)} rest.py"
+        assert word in project.run(["sh", "-c", feed]).out
+
+
 def test_a_file_is_data_too(project):
     call = reading(project, "command")
     for word in ("first", "second"):
@@ -52,7 +83,7 @@ def test_an_idle_input_is_no_obstacle(project, interface, line, ends):
         line[1].close()
     project.release()
     assert [caller.finish().how for caller in callers] == ["running", "joined"]
-    assert project.run(call, stdin=line[0]).how == "reused"
+    assert project.run(call, stdin=line[0]).how == project.run(call).how == "reused"
 
 
 @pytest.mark.parametrize("interface", ["function", "command"])
@@ -79,11 +110,22 @@ def test_input_is_seen_when_another_flight_has_the_same_one(project, line):
     assert "not stored: it was given input" in leader.finish().err
 
 
-def test_input_that_reaches_a_follower_or_a_waiter_is_not_ignored(project, line):
+def test_input_that_reaches_a_follower_is_not_ignored(project, line):
+    call = project.task("command")
+    project.hold()
+    project.start(call, stdin=subprocess.PIPE).says("read one")
+    follower = project.start(call, stdin=line[0]).says("joined")
+    line[1].write(b"late\n")
+    project.release()
+    assert follower.finish().how == "running" and "it has data on standard input" in follower.err
+    project.callers[0].process.communicate()
+
+
+def test_input_that_reaches_a_waiter_is_not_ignored(project, line):
     call = reading(project, "command")
     project.hold()
     project.start(call).says("read one")
-    follower = project.start(call, stdin=line[0]).says("read one")
+    follower = project.start(call, stdin=line[0]).says("waiting")
     line[1].write(b"late\n")
     project.release()
     assert "got late" in follower.finish().out

@@ -1,6 +1,9 @@
 """Output is bytes, is streamed, and waits for no reader."""
 
 import contextlib
+import gzip
+import os
+import pickle
 import random
 import shlex
 import signal
@@ -10,7 +13,8 @@ import sys
 import psutil
 import pytest
 
-from harness import until
+from harness import is_running, need, until
+from single_flight.flights.binding import PathBinding
 from single_flight.flights.playback import Playback
 
 
@@ -115,6 +119,112 @@ def test_a_gibibyte_is_delivered_in_little_memory_and_not_stored(project, interf
         assert int(caller.finish().out) == 1 << 30
         assert "not stored: its output is over 128" in caller.err
     until(lambda: not list(project.root.rglob("*.log")))
+
+
+MERGE = {"stderr": subprocess.STDOUT}
+
+
+def own_lines(caller):
+    return [row for row in caller.finish().out.splitlines() if not row.startswith("single-flight")]
+
+
+@pytest.mark.parametrize("interface", ["function", "command"])
+def test_each_caller_gets_the_streams_in_order_or_apart(project, interface):
+    script = "for n in $(seq 200); do echo out $n; echo err $n >&2; done"
+    call = project.task(interface, ["sh", "-c", script], reuse=True)
+    both = [f"{stream} {n}" for n in range(1, 201) for stream in ("out", "err")]
+    for again in (False, True):
+        merged, apart = project.run(call, **MERGE), project.run(call)
+        assert own_lines(merged) == both and own_lines(apart) == both[::2]
+        assert ("reused" in merged.out) == (apart.how == "reused") == again
+
+
+def test_a_flight_whose_order_is_known_serves_a_caller_with_one_stream(project):
+    script = f"echo first >&2; {shlex.join(project.job())} >/dev/null 2>&1; echo second"
+    call = project.task("command", ["sh", "-c", script], reuse=True)
+    project.hold()
+    project.start(call).says("first\n")
+    follower = project.start(call, **MERGE).says("joined")
+    project.release()
+    assert own_lines(follower) == own_lines(project.run(call, **MERGE)) == ["first", "second"]
+    assert project.executions == 1
+
+
+def test_binary_output_that_holds_its_folder_stays_in_its_worktree(project):
+    dump = "import os, pickle; os.write(1, pickle.dumps(os.getcwd()))"
+    script = f"{shlex.join(project.job())} >&2; {shlex.join([sys.executable, '-c', dump])}"
+    call = project.task("command", ["sh", "-c", script], reuse=True)
+    roots = [project.root, project.worktree("a-longer-name")]
+    project.hold()
+    callers = [project.start(call, cwd=root).says("read one") for root in roots]
+    assert callers[1].how == "joined"
+    project.release()
+    callers = [caller.finish() for caller in callers] + [project.run(call, cwd=r) for r in roots]
+    assert [pickle.loads(caller.out_bytes) for caller in callers] == [*map(str, roots)] * 2
+    assert project.executions == 2
+
+
+@pytest.mark.parametrize(
+    ("output", "bound"),
+    [
+        (b"/work/app/a.py:12: error\n3 failed in /work/app\n", False),
+        ("\x1b[31m✓ /work/app/é.ts\x1b[0m →/work/app".encode(), False),
+        (b'{"file":"/work/app/a.py","line":14}', False),
+        (b"\0\1\2 no path", False),
+        (b"\0" + b"x" * 5000 + b"/work/app", True),
+        (b"\x81\xa1p\xa9/work/app", True),
+        (gzip.compress(b"/work/app" * 9), True),
+        (b'Content-Length: 17\r\n\r\n{"p":"/work/app"}', True),
+        (b"12:in /work/app,", True),
+        (b"d4:path9:/work/appe", True),
+        (b"$9\r\n/work/app\r\n", True),
+        (b"0011in /work/app\n0000", True),
+        (b'a:1:{i:0;s:9:"/work/app";}', True),
+    ],
+    ids=range(13),
+)
+def test_only_plain_text_has_its_paths_rewritten(output, bound):
+    for size in (3, len(output)) if not output.startswith(b"\x1f") else [len(output)]:
+        binding = PathBinding("/work/app")
+        for at in range(0, len(output), size):
+            binding.feed(1, output[at : at + size])
+        assert binding.bound == bound
+
+
+@pytest.mark.parametrize("interface", ["function", "command"])
+def test_a_daemon_goes_on_printing_and_nothing_of_ours_outlasts_it(project, interface):
+    daemon = f"{shlex.join(project.job())} && seq 300000 && seq 300000 >&2 && touch ../printed"
+    project.hold()
+    assert project.run(project.task(interface, ["sh", "-c", f"({daemon}) &"])).status == 0
+    job = project.started()
+    readers = until(lambda: readers_of(job))
+    assert project.run(project.task("command", ["true"], wait=0)).status == 0
+    project.release()
+    until((project.folder / "printed").exists)
+    until(lambda: not any(map(is_running, readers)))
+
+
+def readers_of(pid):
+    """The processes whose standard input is another's standard output."""
+    if sys.platform != "linux":
+        pytest.skip("descriptors are read from /proc")
+    pipe, found = os.readlink(f"/proc/{pid}/fd/1"), []
+    for each in psutil.pids():
+        with contextlib.suppress(OSError):
+            found += [each] if os.readlink(f"/proc/{each}/fd/0") == pipe else []
+    return found
+
+
+def test_the_log_gives_way_to_a_task_that_needs_the_disk(project):
+    sandbox = [need("bwrap"), "--dev-bind", "/", "/", "--size", str(24 << 20), "--tmpfs"]
+    disk = project.folder / "disk"
+    disk.mkdir()
+    script = f"head -c 20000000 /dev/zero; head -c 23000000 /dev/zero > {shlex.quote(str(disk))}/f"
+    call = project.task("command", ["sh", "-c", script])
+    caller = project.run(
+        [*sandbox, disk, "--chdir", disk, *call], env={"SINGLE_FLIGHT_HOME": str(disk / "cache")}
+    )
+    assert (caller.status, len(caller.out_bytes)) == (0, 20_000_000), caller.err
 
 
 class Screen:

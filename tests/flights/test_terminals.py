@@ -13,6 +13,7 @@ import pytest
 from harness import is_running, need, until
 
 both_kinds = pytest.mark.parametrize("interface", ["function", "command"])
+MERGE = {"stderr": subprocess.STDOUT}
 
 
 class Terminal:
@@ -85,11 +86,12 @@ print("\r\x1b[K100%")
     call = script(project, interface, text, reuse=True)
     project.hold()
     terminal.call(call).shows(r"\x1b\[31mred").shows("10%")
-    follower = project.start(call).says("10%")
+    follower = project.start(call, **MERGE).says("10%")
     project.release()
     assert terminal.status() == 0
     assert "100%" in terminal.screen() and "10%" not in terminal.screen()
-    assert follower.finish().out_bytes == project.run(call).out_bytes == b"red\n10%\r100%\n"
+    for caller in (follower.finish(), project.run(call, **MERGE)):
+        assert caller.out_bytes.partition(b"\n")[2] == b"red\n10%\r100%\n"
     terminal.call(call).shows(r"reused .*\n\x1b\[31mred")
 
 
@@ -122,6 +124,38 @@ def test_a_password_is_not_shown(project, terminal):
     text = "import getpass\nprint(len(getpass.getpass()), 'letters')"
     terminal.call(script(project, "command", text)).shows("Password:").type("hunter")
     assert "hunter" not in terminal.shows("6 letters").screen()
+
+
+@pytest.mark.parametrize(
+    ("interface", "line", "read"),
+    [
+        ("command", "echo refs | {} >&2", "open('/dev/tty').readline()"),
+        ("command", "{} </dev/null 2>&1 | cat", "__import__('getpass').getpass('ready? ')"),
+        ("command", "{} | cat", "input()"),
+        ("command", "{} | cat", "__import__('select').select([0], [], []) and input()"),
+        ("function", "{} </dev/null | cat", "open('/dev/tty').readline()"),
+    ],
+)
+def test_a_prompt_works_in_a_hook_or_a_pipeline(project, terminal, interface, line, read):
+    before = terminal.modes()
+    text = f"print('name?', flush=True)\nprint('hello', ({read}).upper())"
+    call = line.format(shlex.join(script(project, interface, text, reuse=True)))
+    terminal.call(["sh", "-c", call]).shows(r"name\?")
+    if "getpass" in read:
+        terminal.shows(r"ready\?")
+    terminal.type("ada").shows("hello ADA").shows("not stored: it was given input")
+    assert (terminal.status(), terminal.modes()) == (0, before)
+    assert "getpass" not in read or "ada" not in terminal.screen()
+
+
+def test_a_task_that_asks_nothing_leaves_the_keys_to_its_pipeline(project, terminal):
+    call = shlex.join(script(project, "command", "JOB", reuse=True))
+    pager = 'read line; echo "$line"; read key </dev/tty; echo "pager got $key"; cat'
+    project.hold()
+    terminal.call(["sh", "-c", f"{call} | ({pager})"]).shows("read one")
+    terminal.type("q").shows("pager got q")
+    project.release()
+    assert terminal.status() == 0 and "not stored" not in terminal.screen()
 
 
 def test_a_breakpoint_works_in_a_function(project, terminal):
@@ -187,12 +221,12 @@ def test_closing_the_terminal_harms_no_follower(project, terminal):
     call = script(project, "command", "JOB")
     project.hold()
     terminal.call(call).shows("read one")
-    follower = project.start(call).says("read one")
+    follower = project.start(call, **MERGE).says("read one")
     (leader,) = [p for p in project.processes() if "run" in p.cmdline() and p.terminal()][:1]
     terminal.tmux("respawn-pane", "-k", "cat")
     until(lambda: not is_running(leader.pid))
     project.release()
-    assert (follower.finish().status, follower.how, project.executions) == (0, "joined", 1)
+    assert (follower.finish().status, project.executions) == (0, 1)
 
 
 def test_a_query_is_answered_for_the_leader_and_never_replayed(project, terminal):
@@ -212,4 +246,4 @@ def test_typing_at_the_shell_spoils_no_flight_in_the_background(project, termina
     terminal.type(f"{shlex.join(call)} &").shows("read one").type("echo $((6 * 7))").shows("42")
     project.release()
     terminal.type("wait; echo $((7 * 7))").shows("49")
-    assert project.run(call).how == "reused"
+    assert "reused" in project.run(call, **MERGE).out

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from single_flight import state
-from single_flight.model import Call
+from single_flight.model import ORDERED, Call
 from single_flight.site import Site
 from single_flight.system import files
 
@@ -40,6 +40,8 @@ class Header(NamedTuple):
     locks: str = "kernel"  # The provider of its latches.
     reads: Sequence[Sequence[str]] = ()  # Those beyond its key that were known before it began.
     git: dict[str, str] | None = None  # Git's state then, which counts if the task goes on to ask.
+    input: int = 0  # The state of its leader's standard input.
+    layout: str = ORDERED  # As far as is known before it starts.
 
 
 class Flight:

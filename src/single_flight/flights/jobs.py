@@ -6,7 +6,7 @@ import json
 import os
 import threading
 from collections.abc import Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from single_flight.console import write_all
 from single_flight.model import UNSTARTED, Call, Outcome, outcome_of
@@ -14,16 +14,25 @@ from single_flight.system import spawn
 from single_flight.system.streams import Channel
 
 
+class Terminal(NamedTuple):
+    """A command's `/dev/tty`."""
+
+    fd: int
+    is_input: bool  # It is the command's standard input too.
+    has_keys: bool  # The leader passes on keys from the start, without being asked.
+
+
 class Job(Protocol):
     pid: int  # The process at the head of the work.
     done: int  # A pipe that gives the outcome as one line of JSON.
     outlives_leader: bool
     owns_children: bool  # Whether every process that the head starts is the flight's.
-    stdin: int  # Where its input arrives.
+    inputs: list[int]  # Where its input arrives: standard input, and then any other terminal.
 
     def start(self) -> None: ...
     def stop(self, number: int) -> None: ...
     def resized(self) -> None: ...
+    def asks_for_keys(self) -> bool: ...
     def retire(self) -> None: ...
 
 
@@ -44,15 +53,15 @@ class CommandJob:
         env: dict[str, str],
         channels: Sequence[Channel],
         watcher: spawn.Watcher,
-        interactive: bool,
+        terminal: Terminal | None,
     ) -> None:
         self._call = call
         self._argv = argv
         self._env = env
         self._sinks = [channel.sink for channel in channels]
         self._watcher = watcher
-        self._interactive = interactive
-        self.stdin = self._sinks[0] if interactive else 0
+        self._terminal = terminal
+        self.inputs = [terminal.fd if terminal and terminal.is_input else 0]
         self.pid = 0
         self.done = -1
 
@@ -60,8 +69,10 @@ class CommandJob:
         self.done, report = os.pipe()
         self._watcher.start()
         self._child = spawn.Child(self._watcher)
-        if self._interactive:
-            self._child.control(self._sinks[0])
+        if self._terminal:
+            self._child.control(self._terminal.fd, self._terminal.is_input)
+            if self._terminal.has_keys:
+                self._child.bring_forward()
         try:
             self._child.start(self._argv, self._call.folder, self._env, self._sinks)
         except OSError as error:
@@ -83,15 +94,21 @@ class CommandJob:
     def resized(self) -> None:
         self._child.resized()
 
+    def asks_for_keys(self) -> bool:
+        asks = bool(self._terminal) and self._child.wants_terminal()
+        if asks:
+            self._child.bring_forward()
+        return asks
+
     def retire(self) -> None:
         self._child.retire()
 
 
 class FunctionJob:
     outlives_leader = False
-    stdin = 0
 
-    def __init__(self, done: int, orders: int, watcher: spawn.Watcher) -> None:
+    def __init__(self, done: int, orders: int, watcher: spawn.Watcher, inputs: list[int]) -> None:
+        self.inputs = inputs
         self.pid = os.getpid()
         self.owns_children = threading.active_count() == 1
         self.done = done
@@ -109,6 +126,10 @@ class FunctionJob:
     def resized(self) -> None:
         """The leader's own terminal has told it, but before ours had the new size."""
         spawn.tell_of_resize(self.pid)
+
+    def asks_for_keys(self) -> bool:
+        """It has its leader's own terminal."""
+        return False
 
     def retire(self) -> None:
         self._watcher.dismiss()

@@ -1,10 +1,12 @@
 """The second question: is exactly this call running now?"""
 
 import contextlib
+import os
 import time
 
 from single_flight import state
 from single_flight.flights.covering import why_not_covered, why_not_join
+from single_flight.flights.fit import is_merged, why_input_differs, why_output_differs
 from single_flight.flights.flight import (
     CANCEL,
     HEADER,
@@ -15,13 +17,12 @@ from single_flight.flights.flight import (
 )
 from single_flight.keys.key import Key
 from single_flight.locks import lineage
-from single_flight.model import CANCELLED, FINISHED, LOST, Answer, Call, Outcome
+from single_flight.model import CANCELLED, FINISHED, LOST, MERGED, Answer, Call, Outcome
 from single_flight.units import show_duration
 lazy from single_flight.flights.follow import Follower
 lazy from single_flight.flights.leaving import leaving_properly
-lazy from single_flight.flights.playback import Playback, move_value
+lazy from single_flight.flights.playback import LivePlayback, move_value
 lazy from single_flight.locks.queueing import following
-lazy from single_flight.system.stdin import input_waiting
 
 
 def join(call: Call, key: Key) -> Answer | None:
@@ -33,7 +34,7 @@ def join(call: Call, key: Key) -> Answer | None:
         progress.passed_over.add(flight.id)
         if not header or CANCEL in suffixes or any(map(flight.id.endswith, lineage.inside())):
             continue
-        if why := header.private or why_not_join(call, key, flight, header):
+        if why := _why_streams_differ(call, header) or why_not_join(call, key, flight, header):
             if (
                 flight.id in progress.earlier and flight.is_live()
             ):  # Later ones are the queue moving.
@@ -42,8 +43,17 @@ def join(call: Call, key: Key) -> Answer | None:
             return answer
     if elsewhere := flying_elsewhere(call, key):
         progress.passed_over.add(elsewhere[0].id)
-        return _follow(call, key, *elsewhere)
+        if not _why_streams_differ(call, elsewhere[1]):
+            return _follow(call, key, *elsewhere)
     return None
+
+
+def _why_streams_differ(call: Call, header: Header) -> str:
+    return (
+        header.private
+        or why_input_differs(header.input)
+        or why_output_differs(header.layout, call.console.files())
+    )
 
 
 def pointer(call: Call, key: Key) -> str | None:
@@ -75,7 +85,9 @@ def _follow(call: Call, key: Key, flight: Flight, header: Header) -> Answer | No
         where = "" if header.worktree == here else f" in {header.worktree}"
         age = show_duration(time.time() - header.started)
         call.progress.how, call.progress.flight = "joined", flight.id
-        playback = Playback(call.console, header.terminals, header.worktree, here)
+        playback = LivePlayback(call.console, header.terminals, header.worktree, here)
+        # Only the flight's end shows whether the order between its two streams is known.
+        playback.muted = header.layout != MERGED and is_merged(call.console.files())
         follow = Follower(call, seat, playback).follow
         with (
             contextlib.closing(seat),
@@ -83,8 +95,17 @@ def _follow(call: Call, key: Key, flight: Flight, header: Header) -> Answer | No
             leaving_properly(seat, follow),
         ):
             call.say(f"joined {call.task.name}, started {age} ago by pid {header.pid}{where}")
+            if playback.muted:
+                call.say("its output comes when it ends, as its leader's streams are apart")
             outcome = follow()
-        if why := _not_ours(call, key, header, outcome):
+            why = _not_ours(call, key, header, outcome)
+            if not why and where and (outcome.bound or playback.stopped):
+                why = "its output holds another worktree's path, which cannot be rewritten"
+            if not why and playback.muted and seat.log >= 0:
+                playback = LivePlayback(call.console, header.terminals, header.worktree, here)
+                os.lseek(seat.log, 0, os.SEEK_SET)
+                Follower(call, seat, playback).follow()
+        if why:
             call.say(f"{why}; running {call.task.name} again, so its output starts over")
             return None
         if where and outcome.passed and call.options.outputs:
@@ -107,9 +128,11 @@ def _not_ours(call: Call, key: Key, header: Header, outcome: Outcome) -> str:
         return f"the flight was {outcome.why}"
     if outcome.private:
         return f"the leader's result is its own, as {outcome.private}"
-    if input_waiting():
-        call.unshared = "it has data on standard input"
-        return "input arrived"
+    if outcome.ending == FINISHED and (
+        why := why_input_differs(outcome.ignored_input)
+        or why_output_differs(outcome.layout, call.console.files())
+    ):
+        return why
     if outcome.ending == FINISHED and outcome.status and header.sandbox != key.sandbox:
         return "it failed in another sandbox"
     if header.worktree != call.site.root and outcome.ending == CANCELLED:

@@ -11,6 +11,7 @@ lazy import traceback
 from single_flight import registry
 from single_flight.console import STDERR, STDOUT
 from single_flight.flights import log
+from single_flight.flights.binding import PathBinding
 from single_flight.flights.flight import CANCEL, ENDED, TYPED, UP, Flight, sweep
 from single_flight.flights.jobs import Job
 from single_flight.flights.meter import Meter
@@ -21,13 +22,16 @@ from single_flight.model import (
     CANCELLED,
     KILLED,
     LOST,
+    MERGED,
+    ORDERED,
     TIMED_OUT,
+    UNORDERED,
     Call,
     Command,
     Outcome,
     outcome_of,
 )
-from single_flight.system import spawn, streams
+from single_flight.system import spawn, stdin, streams
 from single_flight.units import show_duration
 
 if TYPE_CHECKING:
@@ -84,7 +88,9 @@ class Keeper:
         self._job = job
         self._channels = channels
         self._writer = writer
-        self._streams = {channels[0].source: STDOUT, channels[1].source: STDERR}
+        self._streams = {channels[1].source: STDERR, channels[0].source: STDOUT}
+        self._layout = ORDERED
+        self._binding = PathBinding(call.site.root)
         self._crowd = crowd
         self._report = b""
         self._tail = b""
@@ -92,9 +98,10 @@ class Keeper:
         self._stopped: Outcome | None = None
         self._force_at = self._linger_until = 0.0
         self._asked_to_end = False
-        self._suspended = self._given_input = False
+        self._suspended = self._given_input = self._asked_for_keys = False
 
-    def keep(self, log_reader: int, land: Callable[[Landing], Outcome]) -> None:
+    def keep(self, log_reader: int, land: Callable[[Landing], Outcome], has_data: bool) -> None:
+        self._given_input = has_data
         try:
             outcome = self._supervise()
         except Exception:  # Its own standard error leads nowhere.
@@ -103,7 +110,7 @@ class Keeper:
         terminals = [s for s, c in enumerate(self._channels, 1) if c.terminal is not None]
         writer = self._writer
         if not writer.whole:
-            outcome = outcome._replace(unstored="the disk is full")
+            outcome = outcome._replace(unstored="the disk is full, or nearly")
         size, checksum = writer.size, writer.checksum
         try:
             outcome = land(Landing(self._flight, outcome, terminals, log_reader, size, checksum))
@@ -116,10 +123,11 @@ class Keeper:
             self._crowd.release()
         sweep(self._call.site, self._call.task.name)
         writer.tell_leader(log.END, end)
+        spawn.become_reader_of(list(self._streams))
 
     def _supervise(self) -> Outcome:
         job = self._job
-        self._input = spawn.InputWatch(job.stdin)
+        self._inputs = [spawn.InputWatch(fd) for fd in job.inputs]
         spawn.on_termination(lambda: setattr(self, "_asked_to_end", job.outlives_leader))
         self._turn.keep()
         self._live.keep()
@@ -147,12 +155,26 @@ class Keeper:
                 self._meter.stop_all()
             job.retire()
             self._drain(reader)
-        self._look_for_input()
-        if self._given_input:
-            outcome = outcome._replace(private="it was given input")
-        self._input.close()
+        outcome = self._with_input(outcome)._replace(layout=self._layout, bound=self._binding.bound)
         peak = max(self._own.peak, self._meter.peak)
         return outcome._replace(seconds=seconds, cpu=self._own.cpu, peak=peak)
+
+    def _with_input(self, outcome: Outcome) -> Outcome:
+        """Add what is known of the task's use of its input."""
+        self._look_for_input()
+        standard, *others = self._inputs
+        typed = self._flight.has(TYPED) or any(each.arrived() for each in others)
+        if standard.left_unread() and not typed:
+            outcome = outcome._replace(ignored_input=stdin.DATA)
+        elif self._given_input:
+            outcome = outcome._replace(private="it was given input")
+        elif self._asked_for_keys and not self._writer.tell_leader(log.READY):
+            outcome = outcome._replace(private="it lost the terminal that it was reading")
+        elif standard.stayed_open():
+            outcome = outcome._replace(ignored_input=stdin.OPEN)
+        for each in self._inputs:
+            each.close()
+        return outcome
 
     def _killed_by_its_output(self, failure: Outcome) -> Outcome | None:
         ask = registry.hooks().single_flight_killed
@@ -168,9 +190,11 @@ class Keeper:
 
     def _pump(self, reader: streams.Reader, timeout: float) -> bool:
         arrived = reader.read(timeout)
+        self._note_layout({fd for fd, data in arrived if data and fd in self._streams}, reader)
         for fd, data in arrived:
             if fd in self._streams and data:
                 self._writer.append(self._streams[fd], data)
+                self._binding.feed(self._streams[fd], data)
                 self._tail = (self._tail + data[-_TAIL:])[-_TAIL:]
             elif fd == self._job.done and self._own is None:
                 self._report += data
@@ -180,8 +204,21 @@ class Keeper:
                     self._own = Outcome(137, LOST, "lost with its leader")
         return bool(arrived)
 
+    def _note_layout(self, spoke: set[int], reader: streams.Reader) -> None:
+        """The order is certain as long as each read of one stream leaves the other one empty."""
+        if not spoke or self._layout != ORDERED:
+            return
+        if len(self._streams) == 1:
+            self._layout = MERGED
+        elif self._streams.keys() <= spoke | reader.waiting():
+            self._layout = UNORDERED
+
     def _tick(self, now: float) -> None:
         self._live.keep()
+        self._writer.make_room()
+        if self._job.asks_for_keys():
+            self._asked_for_keys = True
+            self._writer.tell_leader(log.KEYS)
         self._look_for_input()
         if any([streams.copy_size(channel) for channel in self._channels]):  # noqa: C419
             self._job.resized()
@@ -202,7 +239,9 @@ class Keeper:
             self._meter.stop_all()
 
     def _look_for_input(self) -> None:
-        if not self._given_input and (self._input.arrived() or self._flight.has(TYPED)):
+        if not self._given_input and (
+            any(each.arrived() for each in self._inputs) or self._flight.has(TYPED)
+        ):
             self._given_input = True
             self._writer.tell_leader(log.INPUT)
 

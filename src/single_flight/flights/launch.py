@@ -2,12 +2,14 @@
 
 import contextlib
 import os
+import threading
 import time
 from collections.abc import Callable
 
 from single_flight import state
 from single_flight.console import STDERR, STDOUT
 from single_flight.flights import log
+from single_flight.flights.fit import is_merged
 from single_flight.flights.flight import (
     CROWD,
     HEADER,
@@ -27,8 +29,8 @@ from single_flight.keys.key import Key
 from single_flight.keys.manifest import manifest_of
 from single_flight.latch import Latch
 from single_flight.locks.turn import Turn
-from single_flight.model import Call, Outcome
-from single_flight.system import files, signals, spawn, streams
+from single_flight.model import MERGED, ORDERED, Call, Outcome
+from single_flight.system import files, signals, spawn, stdin, streams
 
 
 class Launch:
@@ -51,14 +53,23 @@ class Launch:
             self._log_reader = files.open_file(self.flight.file(LOG))
         self.seat = self._owned.enter_context(contextlib.closing(Seat(self.flight, LEADER)))
         self._seated = self.seat.take()
-        self.channels = [streams.open_channel(call.console.terminal(s)) for s in (STDOUT, STDERR)]
-        for channel in self.channels:
+        # Only one channel for both streams keeps the order between them.
+        merged = is_merged(call.console.files())
+        output = streams.open_channel(call.console.terminal(STDOUT))
+        errors = output if merged else streams.open_channel(call.console.terminal(STDERR))
+        self.channels = [output, errors]
+        self.asked_for_keys = threading.Event()
+        if (input_state := stdin.input_state()) == stdin.DATA:
+            call.progress.took_input = True
+            private = private or "it has data on standard input"
+        for channel in set(self.channels):
             self.own(channel.source)
             self.own(channel.sink)
         self._from_keeper, to_leader = os.pipe()
         self.own(self._from_keeper)
         self._keepers += [fd for fd in (self._log, self._log_reader, to_leader) if fd >= 0]
         self.writer = log.LogWriter(self._log, to_leader)
+        self._has_data = input_state == stdin.DATA
         self._follower = Follower(call, self.seat, None)
         self._frames = log.Frames()
         self._end: bytes | None = None
@@ -78,6 +89,8 @@ class Launch:
             locks=call.site.config.locks,
             reads=reads.known if reads else [],
             git=reads.git if reads else {},
+            input=input_state,
+            layout=MERGED if merged else ORDERED,
         )
         state.write(self.flight.file(MANIFEST), manifest_of(key).pack())
         if self._seated:
@@ -105,7 +118,7 @@ class Launch:
         keep.update(fd for channel in self.channels for fd in channel if fd is not None)
         with signals.deferred():  # Unwinding from here would release what is the keeper's by now.
             self._part = spawn.detach(
-                lambda: keeper.keep(self._log_reader, land), self._keepers, keep
+                lambda: keeper.keep(self._log_reader, land, self._has_data), self._keepers, keep
             )
             self._keepers = []
             if spawn.KEEPER_IS_A_PROCESS:
@@ -146,6 +159,11 @@ class Launch:
                     self._ready = True
                 elif kind == log.INPUT:
                     self.call.progress.took_input = True
+                elif kind == log.KEYS:
+                    self.asked_for_keys.set()
+                elif kind == log.CROWDED:  # We have shown all that the log holds.
+                    with contextlib.suppress(OSError):
+                        os.truncate(self.flight.file(LOG), 0)
                 elif kind == log.END:
                     self._end = payload
                 else:

@@ -1,6 +1,7 @@
 """The third question's last step: with the turn in hand, run."""
 
 import contextlib
+import functools
 import os
 import signal
 import threading
@@ -9,7 +10,7 @@ from collections.abc import Callable
 
 from single_flight.flights.flight import TYPED
 from single_flight.flights.follow import DAMAGED, KEEPER_DIED
-from single_flight.flights.jobs import CommandJob, FunctionJob, send_outcome
+from single_flight.flights.jobs import CommandJob, FunctionJob, Terminal, send_outcome
 from single_flight.flights.keeper import Landing, outcome_if_lost, outcome_if_overdue
 from single_flight.flights.launch import Launch
 from single_flight.flights.leaving import leaving_properly
@@ -26,16 +27,32 @@ type Land = Callable[[Landing], Outcome]
 def lead_command(launch: Launch, command: Command, land: Land) -> Outcome:
     call, turn = launch.call, launch.turn
     inside = " ".join([*lineage.inside(), turn.ticket.id])
-    interactive = os.isatty(0) and launch.channels[0].terminal is not None
+    terminal, relay = _lend_terminal(launch)
     env = call.env | launch.variables | {lineage.VARIABLE: inside}
     watcher = _watcher(launch, launch.hand_over)
-    job = CommandJob(call, command.argv, env, launch.channels, watcher, interactive)
+    job = CommandJob(call, command.argv, env, launch.channels, watcher, terminal)
     with contextlib.ExitStack() as keyboard, leaving_properly(launch.seat, launch.follow):
         launch.start(job, land)
-        if interactive:
-            source = launch.channels[0].source
-            keyboard.enter_context(streams.relay_keys(source, lambda: launch.flight.mark(TYPED)))
+        keyboard.enter_context(relay)
         return launch.follow()
+
+
+def _lend_terminal(
+    launch: Launch,
+) -> tuple[Terminal | None, contextlib.AbstractContextManager[None]]:
+    """The command's `/dev/tty`, if the leader has one, and what connects the two."""
+    typed = functools.partial(launch.flight.mark, TYPED)
+    output = launch.channels[0]
+    if os.isatty(0) and output.terminal is not None:
+        terminal = Terminal(output.sink, is_input=True, has_keys=True)
+        return terminal, streams.relay_keys(output.source, typed)
+    real = streams.open_own_terminal()
+    if real is None or not (ends := streams.open_terminal(launch.own(real))):
+        return None, contextlib.nullcontext()
+    # The keeper does not get the source, so the terminal closes when the leader leaves.
+    source, sink = launch.own(ends[0]), launch.share(ends[1])
+    terminal = Terminal(sink, is_input=os.isatty(0), has_keys=False)
+    return terminal, streams.relay_prompts(source, real, launch.asked_for_keys, typed)
 
 
 def lead_function(launch: Launch, function: Function, land: Land) -> Outcome:
@@ -46,7 +63,9 @@ def lead_function(launch: Launch, function: Function, land: Land) -> Outcome:
     orders, to_leader = os.pipe()
     launch.own(orders)
     watcher = _watcher(launch, launch.share)  # It waits for both of us to die.
-    launch.start(FunctionJob(done, launch.hand_over(to_leader), watcher), land)
+    terminal = None if os.isatty(0) else streams.open_own_terminal()
+    inputs = [0] if terminal is None else [0, launch.share(terminal)]
+    launch.start(FunctionJob(done, launch.hand_over(to_leader), watcher, inputs), land)
     interrupter = Interrupter()
     over = threading.Event()
     landed = [KEEPER_DIED]
@@ -85,9 +104,8 @@ def lead_function(launch: Launch, function: Function, land: Land) -> Outcome:
     if (number := interrupter.signalled) and outcome.ending != FINISHED:
         raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
     # A damaged log has cost the leader some of its own output, which a rerun brings back.
-    if landed[-1].ending != LOST or (
-        landed[-1] is DAMAGED and not (number or launch.call.unshared)
-    ):
+    once_only = number or launch.call.unshared or launch.call.progress.took_input
+    if landed[-1].ending != LOST or (landed[-1] is DAMAGED and not once_only):
         return landed[-1]
     return outcome._replace(unstored=f"the flight was {landed[-1].why}")
 

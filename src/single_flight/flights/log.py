@@ -1,5 +1,6 @@
 """A flight's log: frames of output, appended by the keeper and read by every caller."""
 
+import contextlib
 import json
 import os
 import struct
@@ -9,17 +10,21 @@ import xxhash
 
 from single_flight.console import write_all
 from single_flight.model import Outcome
+lazy from single_flight.system.streams import free_space
 
 # Kinds 1 and 2 are the task's streams.
 NOTE = 3  # A line for those who follow live.
 END = 4  # The outcome, and the checksum of all frames before it.
 READY = 5  # To the leader alone: the keeper has taken over.
 INPUT = 6  # To the leader alone: its task has been given input.
+KEYS = 7  # To the leader alone: its command waits for keys.
+CROWDED = 8  # To the leader alone: the log has ended early, and the task needs its space.
 
 _HEAD = struct.Struct("<BI")
 _BLOCK = 1 << 20
 _SHORT = 1 << 16
 _LONGEST = 1 << 30
+_SHARE = 8  # The disk must have so many times a log's size free.
 
 
 def frame(kind: int, data: bytes = b"") -> bytes:
@@ -27,7 +32,7 @@ def frame(kind: int, data: bytes = b"") -> bytes:
 
 
 class LogWriter:
-    """Appends to the log. When the disk is full, the leader gets the rest through its pipe."""
+    """Appends to the log. When the disk is short, the leader gets the rest through its pipe."""
 
     def __init__(self, fd: int, leader: int) -> None:
         self._fd = fd
@@ -42,18 +47,31 @@ class LogWriter:
 
     def append(self, kind: int, data: bytes) -> None:
         parts = [_HEAD.pack(kind, len(data)), data] if len(data) > _SHORT else [frame(kind, data)]
+        if self.size >> 20 != (self.size + len(data)) >> 20:
+            self.make_room()
         if self.whole:
             try:
                 for part in parts:
                     write_all(self._fd, part)
             except OSError:
-                self.whole = False
+                self._give_up()
             else:
                 for part in parts:
                     self._checksum.update(part)
                     self.size += len(part)
                 return
         self.tell_leader(kind, data)
+
+    def make_room(self) -> None:
+        """Give the log up if it takes space that the task may need."""
+        if self.whole and self.size > _SHORT and self.size * _SHARE > free_space(self._fd):
+            self._give_up()
+
+    def _give_up(self) -> None:
+        self.whole = False
+        if not self.tell_leader(CROWDED):
+            with contextlib.suppress(OSError):
+                os.ftruncate(self._fd, 0)
 
     def end(self, outcome: Outcome) -> bytes:
         """Write the end for followers, and return it for the leader."""
@@ -94,7 +112,7 @@ class Frames:
             if len(self._head) < _HEAD.size:
                 return
             kind, size = _HEAD.unpack(self._head)
-            if not 0 < kind <= INPUT or size > (_LONGEST if kind == END else _BLOCK):
+            if not 0 < kind <= CROWDED or size > (_LONGEST if kind == END else _BLOCK):
                 raise Damaged
             self._pieces.append(piece := data[at : at + size - self._size])
             self._size += len(piece)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 lazy import json
 
 from single_flight.console import STDERR, STDOUT, Console
+lazy from single_flight.flights.binding import PathBinding
 
 _ESCAPE = rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b]*(?:\x07|\x1b\\)|[ -/]*[0-~])"
 # Sequences that make a terminal answer, which would land in the input of the caller's shell.
@@ -63,6 +64,31 @@ class Playback:
         if self._there:
             data = move_paths(data, self._there, self._here)
         self._console.write(stream, data)
+
+
+class LivePlayback(Playback):
+    """Stops showing another worktree's flight where its paths can no longer be rewritten."""
+
+    def __init__(
+        self, console: Console, terminals: Sequence[int], worktree: str, here: str
+    ) -> None:
+        super().__init__(console, terminals, worktree, here)
+        self._binding = PathBinding(worktree)
+        self.muted = False
+
+    def write(self, stream: int, data: bytes) -> None:
+        if self._there:
+            self._binding.feed(stream, data)
+        if not self.muted and not self.stopped:
+            super().write(stream, data)
+
+    def flush(self) -> None:
+        if not self.stopped:
+            super().flush()
+
+    @property
+    def stopped(self) -> bool:
+        return self._binding.bound
 
 
 def move_paths(data: bytes, there: bytes, here: bytes) -> bytes:

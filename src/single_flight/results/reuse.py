@@ -5,12 +5,12 @@ import os
 import time
 
 from single_flight.console import STDERR, STDOUT, Console
+from single_flight.flights.fit import why_input_differs, why_output_differs
 from single_flight.flights.log import Frames
 from single_flight.flights.playback import Playback, move_value
 from single_flight.keys.key import Key
 from single_flight.model import Answer, Call, Outcome
 from single_flight.results.store import Result, open_result
-from single_flight.system.stdin import input_waiting
 from single_flight.units import show_duration
 lazy from single_flight.results.restore import restore
 lazy from single_flight.results.restore_plan import Refused
@@ -22,9 +22,11 @@ def reuse(call: Call, key: Key) -> Answer | None:
     if not (result := open_result(call, key)):
         return None
     if result.flight not in progress.refused:
-        progress.reason = objection(call, key, result)
-        if input_waiting():  # It has come since the call arrived.
-            progress.reason = "it has data on standard input"
+        progress.reason = (
+            objection(call, key, result)
+            or why_input_differs(result.outcome.ignored_input)
+            or why_output_differs(result.outcome.layout, call.console.files())
+        )
         if not progress.reason:
             return lambda: _answer(call, key, result)
     os.close(result.fd)
@@ -44,6 +46,8 @@ def objection(call: Call, key: Key, result: Result) -> str:
         return "it failed last time"
     if not result.outcome.passed and result.sandbox != key.sandbox:
         return "it failed in another sandbox"
+    if result.outcome.bound and result.worktree != call.site.root:
+        return "its output holds another worktree's path, which cannot be rewritten"
     if change := call.keys.change_to(result.outcome.reads):
         return change
     return "" if result.log_is_whole() else "its result is damaged"

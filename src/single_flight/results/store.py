@@ -10,9 +10,10 @@ from typing import NamedTuple
 import xxhash
 
 from single_flight import state
+from single_flight.flights.fit import is_merged
 from single_flight.flights.log import blocks
 from single_flight.keys.key import Key
-from single_flight.model import Call, Outcome
+from single_flight.model import MERGED, UNORDERED, Call, Outcome
 from single_flight.site import Site
 from single_flight.system import files
 from single_flight.units import show_size
@@ -73,12 +74,24 @@ def open_newest(site: Site, names: list[str]) -> Result | None:
 
 
 def open_result(call: Call, key: Key) -> Result | None:
-    return open_newest(call.site, _names(call, key))
+    site, apart, merged = call.site, key.digest, _merged(key.digest)
+    if not is_merged(call.console.files()):
+        return open_newest(site, _names(site, apart))
+    newest = open_newest(site, _names(site, apart, merged))
+    unordered = newest and newest.outcome.passed and newest.outcome.layout == UNORDERED
+    if newest and unordered and (older := open_newest(site, _names(site, merged))):
+        os.close(newest.fd)
+        return older
+    return newest
 
 
-def _names(call: Call, key: Key) -> list[str]:
-    bindings = (False, True) if call.options.outputs else (False,)
-    return [result_name(call.site, key.digest, bound) for bound in bindings]
+def _names(site: Site, *digests: str) -> list[str]:
+    return [result_name(site, digest, bound) for digest in digests for bound in (False, True)]
+
+
+def _merged(digest: str) -> str:
+    """A result with one stream is kept beside one with two, as each serves other callers."""
+    return state.digest([digest, MERGED])
 
 
 def stored_since(call: Call, key: Key, moment: float) -> bool:
@@ -91,7 +104,8 @@ def store(call: Call, key: Key, landing: Landing) -> str | None:
     """Keep a result for reuse, or say why not."""
     site, built = call.site, landing.built
     if not landing.outcome.passed:  # Even if it cannot be kept, it disproves an earlier pass.
-        for folder, name in itertools.product(site.shared, _names(call, key)):
+        names = _names(site, key.digest, _merged(key.digest))
+        for folder, name in itertools.product(site.shared, names):
             state.remove(f"{folder}/results/{name}")
     if landing.size > LONGEST_LOG:
         return f"its output is over {show_size(LONGEST_LOG)}"
@@ -100,10 +114,12 @@ def store(call: Call, key: Key, landing: Landing) -> str | None:
     if landing.size + (built.size if built else 0) > site.config.store_size:
         return f"it is larger than the store ({show_size(site.config.store_size)})"
     cause = "no state folder is the user's own"
+    name = _merged(key.digest) if landing.outcome.layout == MERGED else key.digest
     for folder in site.shared:
         try:
             with _draft(site, landing, f"{folder}/results", key.sandbox) as (draft, size, bound):
-                files.replace(draft, f"{folder}/results/{result_name(site, key.digest, bound)}")
+                bound = bound or landing.outcome.bound
+                files.replace(draft, f"{folder}/results/{result_name(site, name, bound)}")
         except OSError as error:
             cause = error.strerror or str(error)
         else:

@@ -5,9 +5,16 @@ import os
 import stat
 import sys
 from collections.abc import Callable
+lazy import gc
+lazy import select
+
+# The states of standard input. A task that does without one does without those before it.
+NONE = 0  # It has ended, or is a terminal.
+OPEN = 1  # An empty pipe or socket, which may yet bring data.
+DATA = 2
 
 if sys.platform == "win32":
-    from single_flight.system.windows.stdin import is_waiting_in_stream
+    from single_flight.system.windows.stdin import look_at_stream
     from single_flight.system.windows.stdin import terminal_restorer as terminal_restorer
 else:
     import fcntl
@@ -26,22 +33,24 @@ else:
 
         return restore
 
-    def in_foreground() -> bool:
+    def in_foreground(terminal: int = 0) -> bool:
         try:
-            return os.tcgetpgrp(0) == os.getpgrp()
+            return os.tcgetpgrp(terminal) == os.getpgrp()
         except OSError:
             return False
 
-    def is_waiting_in_stream(status: os.stat_result) -> bool:
+    def look_at_stream(fd: int, status: os.stat_result) -> tuple[int, bool]:
+        """How many bytes a stream holds, at least, and whether an empty one may get more."""
         if stat.S_ISCHR(status.st_mode):
-            return not os.isatty(0) and status.st_rdev != os.stat(os.devnull).st_rdev
-        return unread(0)
+            return not os.isatty(fd) and status.st_rdev != os.stat(os.devnull).st_rdev, False
+        readable = select.select([fd], [], [], 0)[0]  # Asked first, or new data looks like the end.
+        return unread(fd), not readable
 
-    def unread(fd: int) -> bool:
+    def unread(fd: int) -> int:
         try:
-            return any(fcntl.ioctl(fd, termios.FIONREAD, bytes(4)))
+            return int.from_bytes(fcntl.ioctl(fd, termios.FIONREAD, bytes(4)), sys.byteorder)
         except OSError:
-            return False
+            return 0
 
 
 def open_standard_streams() -> None:
@@ -51,9 +60,25 @@ def open_standard_streams() -> None:
     os.close(fd)
 
 
-def input_waiting() -> bool:
-    """Whether standard input holds data. An idle pipe, socket or terminal holds none."""
+def input_state() -> int:
     status = os.fstat(0)
     if stat.S_ISREG(status.st_mode):
-        return status.st_size > os.lseek(0, 0, os.SEEK_CUR)
-    return is_waiting_in_stream(status)
+        return DATA if status.st_size > os.lseek(0, 0, os.SEEK_CUR) else NONE
+    count, is_open = look_at_stream(0, status)
+    return DATA if count else OPEN if is_open else NONE
+
+
+def host_holds_input() -> bool:
+    """Whether `sys.stdin` has read ahead, so that a function may get data from an empty pipe."""
+    text = sys.__stdin__
+    if not text or stat.S_ISCHR(os.fstat(0).st_mode):
+        return False
+    # Decoded text cannot be looked at without taking it, but the stream refers to it.
+    settings = ("", "\n", text.encoding, text.errors)
+    if any(isinstance(each, str) and each not in settings for each in gc.get_referents(text)):
+        return True
+    with contextlib.suppress(
+        OSError, ValueError, AttributeError
+    ):  # Only an ended one cannot block.
+        return input_state() == NONE and bool(text.buffer.peek())  # type: ignore[attr-defined]
+    return False

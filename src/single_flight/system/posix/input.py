@@ -9,7 +9,7 @@ lazy import _socket
 lazy import select
 lazy import signal
 
-from single_flight.system.stdin import unread
+from single_flight.system.stdin import look_at_stream, unread
 
 _SO_PEEK_OFF = 42
 
@@ -20,10 +20,16 @@ class InputWatch:
     def __init__(self, fd: int) -> None:
         self._arrived = False
         self._count = 0
-        self._fd = -1
+        self._fd = self._original = -1
+        self._whole = 0  # The size of the input, if all of it was there from the start.
         self._owner = self._offset = 0
         mode = os.fstat(fd).st_mode
         if not (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) or os.isatty(fd)):
+            return
+        self._original = os.dup(fd)
+        if _has_no_writer(fd):
+            self._whole = unread(fd)
+            self._arrived = bool(self._whole)
             return
         try:  # On Linux this is a description of our own, so other flights can watch too.
             self._fd = os.open(f"/dev/fd/{fd}", os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
@@ -38,12 +44,23 @@ class InputWatch:
 
     def arrived(self) -> bool:
         if self._fd >= 0 and not self._arrived:
-            self._arrived = unread(self._fd) or (
+            self._arrived = bool(unread(self._fd)) or (
                 self._peek_offset() != self._offset if self._offset else self._was_signalled()
             )
         if self._arrived:
-            self.close()
+            self._stop_watching()
         return self._arrived
+
+    def stayed_open(self) -> bool:
+        """If so, and nothing has arrived, a task that waited for input would not have ended."""
+        fd = self._original
+        with contextlib.suppress(ValueError):  # `select` refuses a descriptor above 1023.
+            return fd >= 0 and look_at_stream(fd, os.fstat(fd))[1]
+        return False
+
+    def left_unread(self) -> bool:
+        """Whether there was data, and every byte of it is still there."""
+        return bool(self._whole) and unread(self._original) == self._whole
 
     def _ask_for_signals(self) -> None:
         self._signals = {int(signal.SIGIO)}
@@ -84,6 +101,12 @@ class InputWatch:
         return 0
 
     def close(self) -> None:
+        self._stop_watching()
+        if self._original >= 0:
+            os.close(self._original)
+            self._original = -1
+
+    def _stop_watching(self) -> None:
         if self._fd >= 0:
             if self._owner:
                 with contextlib.suppress(OSError):
@@ -91,3 +114,12 @@ class InputWatch:
                     fcntl.fcntl(self._fd, fcntl.F_SETFL, flags & ~os.O_ASYNC)
             os.close(self._fd)
             self._fd = -1
+
+
+def _has_no_writer(fd: int) -> bool:
+    """A named pipe may get another, so only one with data is taken to be complete."""
+    if not hasattr(select, "poll") or os.isatty(fd) or not unread(fd):
+        return False
+    poll = select.poll()
+    poll.register(fd, select.POLLIN)
+    return any(events & select.POLLHUP for _, events in poll.poll(0))

@@ -15,25 +15,26 @@ from single_flight.system.stdin import in_foreground
 class _Modes:
     """Leaves echo and line editing to the task's terminal. Ctrl-C and Ctrl-Z stay the leader's."""
 
-    def __init__(self) -> None:
+    def __init__(self, real: int) -> None:
+        self._real = real
         self._saved: list[Any] | None = None
         self._lock = threading.RLock()
 
     def enter(self) -> None:
         with self._lock, contextlib.suppress(termios.error):
-            modes = termios.tcgetattr(0)
+            modes = termios.tcgetattr(self._real)
             # If the terminal is raw already, whoever made it so will restore it.
-            if in_foreground() and modes[3] & termios.ICANON:
-                self._saved = termios.tcgetattr(0)
+            if in_foreground(self._real) and modes[3] & termios.ICANON:
+                self._saved = termios.tcgetattr(self._real)
                 modes[0] &= ~termios.ICRNL
                 modes[3] &= ~(termios.ICANON | termios.ECHO | termios.IEXTEN)
                 modes[6][termios.VMIN], modes[6][termios.VTIME] = 1, 0
-                termios.tcsetattr(0, termios.TCSANOW, modes)
+                termios.tcsetattr(self._real, termios.TCSANOW, modes)
 
     def leave(self) -> None:
         with self._lock, contextlib.suppress(termios.error):
-            if self._saved and in_foreground():
-                termios.tcsetattr(0, termios.TCSANOW, self._saved)
+            if self._saved and in_foreground(self._real):
+                termios.tcsetattr(self._real, termios.TCSANOW, self._saved)
             self._saved = None
 
     def suspend(self, *_: object) -> None:
@@ -43,20 +44,26 @@ class _Modes:
 
 
 @contextlib.contextmanager
-def relay_keys(terminal: int, typed: Callable[[], object]) -> Iterator[None]:
-    """Copy standard input to the task's terminal while the leader is in the foreground."""
-    modes = _Modes()
+def relay_keys(
+    terminal: int, typed: Callable[[], object], real: int = 0, wanted: threading.Event | None = None
+) -> Iterator[None]:
+    """Copy the `real` terminal's keys to the task's, once `wanted` and while in the foreground."""
+    modes = _Modes(real)
     stop, stopper = os.pipe()
 
     def relay() -> None:
         with contextlib.suppress(OSError):
+            while wanted and not wanted.is_set():
+                if select.select([stop], [], [], 0.02)[0]:
+                    return
             while True:
                 modes.enter()  # Again after `fg`.
-                ready = select.select([stop, 0] if in_foreground() else [stop], [], [], 0.2)[0]
+                watched = [stop, real] if in_foreground(real) else [stop]
+                ready = select.select(watched, [], [], 0.2)[0]
                 if stop in ready:
                     return
-                if ready and in_foreground():
-                    if not (keys := os.read(0, 1024)):
+                if ready and in_foreground(real):
+                    if not (keys := os.read(real, 1024)):
                         return
                     typed()
                     if stop not in select.select([stop], [terminal], [])[0]:

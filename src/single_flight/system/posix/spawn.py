@@ -13,6 +13,7 @@ import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 lazy import threading
 
+from single_flight.system.posix.leftovers import become_reader_of as become_reader_of
 from single_flight.system.posix.watcher import Watcher as Watcher
 from single_flight.system.posix.watcher import inherited
 from single_flight.system.signals import HANG_UPS
@@ -105,14 +106,27 @@ class Child:
         self._watcher = watcher
         self._group = watcher.group
         self._terminal: int | None = None
+        self._terminal_is_input = False
         self.pid = 0
 
-    def control(self, terminal: int) -> None:
-        """Make a terminal the command's `/dev/tty` and its standard input."""
-        self._terminal = terminal
+    def control(self, terminal: int, is_input: bool) -> None:
+        """Make a terminal the command's `/dev/tty`, with the command in its background."""
+        self._terminal, self._terminal_is_input = terminal, is_input
         with contextlib.suppress(OSError):
             fcntl.ioctl(terminal, termios.TIOCSCTTY, 0)
-            os.tcsetpgrp(terminal, self._group)
+
+    def bring_forward(self) -> None:
+        with contextlib.suppress(OSError):
+            if self._terminal is not None:
+                os.tcsetpgrp(self._terminal, self._group)
+        self.send(signal.SIGCONT)
+
+    def wants_terminal(self) -> bool:
+        """A group in the background is stopped when it reads its terminal or sets its modes."""
+        with contextlib.suppress(OSError):
+            stop = os.waitid(os.P_PID, self._group, os.WSTOPPED | os.WNOHANG)
+            return bool(stop and stop.si_status in (signal.SIGTTIN, signal.SIGTTOU))
+        return False
 
     def start(
         self,
@@ -125,7 +139,7 @@ class Child:
         os.chdir(folder)
         os.environ["PATH"] = env.get("PATH", os.defpath)
         streams = {1: outputs[0], 2: outputs[1]}
-        if self._terminal is not None:
+        if self._terminal is not None and self._terminal_is_input:
             streams[0] = self._terminal
         # A folder's descriptor would lead out of any sandbox that the command sets up.
         with inherited(
@@ -142,6 +156,7 @@ class Child:
                     *HANG_UPS,
                     signal.SIGINT,
                     signal.SIGPIPE,
+                    signal.SIGTTIN,
                     signal.SIGTTOU,
                     signal.SIGXFSZ,
                 ),

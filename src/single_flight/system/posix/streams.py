@@ -8,8 +8,9 @@ import selectors
 import sys
 import termios
 from collections.abc import Callable, Iterable
+lazy import threading
 
-lazy from single_flight.system.posix import keyboard
+lazy from single_flight.system.posix import keyboard, prompts
 
 _CHUNK = 1 << 20
 
@@ -48,6 +49,19 @@ def relay_keys(
     return keyboard.relay_keys(terminal, typed)
 
 
+def open_own_terminal() -> int | None:
+    """The terminal that this process could prompt on, whatever its streams are."""
+    with contextlib.suppress(OSError):
+        return os.open("/dev/tty", os.O_RDWR)
+    return None
+
+
+def relay_prompts(
+    terminal: int, real: int, asked: threading.Event, typed: Callable[[], object]
+) -> contextlib.AbstractContextManager[None]:
+    return prompts.relay_prompts(terminal, real, asked, typed)
+
+
 def redirectable() -> contextlib.AbstractContextManager[None]:
     """Within this, Python's own streams follow descriptors 1 and 2 wherever they are pointed."""
     return contextlib.nullcontext()
@@ -74,8 +88,20 @@ class Reader:
             found.append((key.fd, data))
         return found
 
+    def waiting(self) -> set[int]:
+        """The descriptors that have something to read now."""
+        return {key.fd for key, _ in self._selector.select(0)}
+
     def close(self) -> None:
         self._selector.close()
+
+
+def free_space(fd: int) -> float:
+    """The bytes that are left on a file's disk, if it tells."""
+    with contextlib.suppress(OSError):
+        if (disk := os.fstatvfs(fd)).f_blocks:
+            return disk.f_bavail * disk.f_frsize
+    return float("inf")
 
 
 def wait_until_writable(fd: int) -> None:

@@ -33,6 +33,7 @@ class Watcher:
                 file_actions=[(os.POSIX_SPAWN_DUP2, self.pipe[0], 0)]
                 + [(os.POSIX_SPAWN_CLOSE, fd) for fd in (1, 2)],
                 setpgroup=0,
+                setsigdef=(signal.SIGTTIN, signal.SIGTTOU),  # It stops when its group does.
             )
 
     def dismiss(self) -> None:

@@ -76,6 +76,10 @@ def let_go_of_leader() -> None:
     pass
 
 
+def become_reader_of(sources: Sequence[int]) -> None:
+    """The keeper is a thread, so the pipes close with the leader."""
+
+
 class Watcher:
     """A job for the flight's processes. Until it is dismissed, the leader's death ends them all.
 
@@ -142,8 +146,14 @@ class Child:
         self.pid = 0
         _keeper().at_end.callback(lambda: None if self._retired else self.send(KILL))
 
-    def control(self, terminal: int) -> None:
+    def control(self, terminal: int, is_input: bool) -> None:
         pass
+
+    def bring_forward(self) -> None:
+        pass
+
+    def wants_terminal(self) -> bool:
+        return False
 
     def start(
         self, argv: Sequence[str], folder: str, env: Mapping[str, str], outputs: Sequence[int]

@@ -17,8 +17,9 @@ def terminal_restorer() -> Callable[[], None]:
     return lambda: None
 
 
-def is_waiting_in_stream(status: os.stat_result) -> bool:
-    return bool(_peek())
+def look_at_stream(fd: int, status: os.stat_result) -> tuple[int, bool]:
+    count = _peek()
+    return count or 0, count is not None
 
 
 def _peek() -> int | None:
@@ -74,6 +75,13 @@ class InputWatch:
 
     def arrived(self) -> bool:
         return bool(self._waiting) or _Relay.pieces != self._pieces
+
+    def stayed_open(self) -> bool:
+        return self._waiting == 0 and _peek() == 0
+
+    def left_unread(self) -> bool:
+        """Windows does not say whether a pipe that holds data can get more."""
+        return False
 
     def close(self) -> None:
         pass

@@ -2,13 +2,16 @@
 
 import _winapi
 import contextlib
+import ctypes
 import msvcrt
 import os
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
+lazy import shutil
 
-from single_flight.system.windows.win32 import console_mode, handle_of, unread
+from single_flight.system.windows.win32 import call, console_mode, handle_of, unread
 
 _CHUNK = 1 << 20
 
@@ -31,6 +34,17 @@ def match_size(terminal: int, like: int) -> bool:
 
 def relay_keys(
     terminal: int, typed: Callable[[], object]
+) -> contextlib.AbstractContextManager[None]:
+    return contextlib.nullcontext()
+
+
+def open_own_terminal() -> int | None:
+    """A task shares its leader's console, so it needs no other."""
+    return None
+
+
+def relay_prompts(
+    terminal: int, real: int, asked: threading.Event, typed: Callable[[], object]
 ) -> contextlib.AbstractContextManager[None]:
     return contextlib.nullcontext()
 
@@ -68,8 +82,25 @@ class Reader:
                 self._fds.remove(fd)
                 yield fd, b""
 
+    def waiting(self) -> set[int]:
+        found = set()
+        for fd in self._fds:
+            with contextlib.suppress(OSError):
+                if unread(handle_of(fd)):
+                    found.add(fd)
+        return found
+
     def close(self) -> None:
         self._fds = []
+
+
+def free_space(fd: int) -> float:
+    """The bytes that are left on a file's disk, if it tells."""
+    with contextlib.suppress(OSError):
+        name = ctypes.create_unicode_buffer(1 << 15)
+        call("GetFinalPathNameByHandleW", handle_of(fd), name, len(name), 0)
+        return shutil.disk_usage(os.path.dirname(name.value)).free
+    return float("inf")
 
 
 def wait_until_writable(fd: int) -> None:
