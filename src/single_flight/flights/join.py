@@ -34,7 +34,7 @@ def join(call: Call, key: Key) -> Answer | None:
         progress.passed_over.add(flight.id)
         if not header or CANCEL in suffixes or any(map(flight.id.endswith, lineage.inside())):
             continue
-        if why := _why_streams_differ(call, header) or why_not_join(call, key, flight, header):
+        if why := why_streams_differ(call, header) or why_not_join(call, key, flight, header):
             if (
                 flight.id in progress.earlier and flight.is_live()
             ):  # Later ones are the queue moving.
@@ -43,12 +43,12 @@ def join(call: Call, key: Key) -> Answer | None:
             return answer
     if elsewhere := flying_elsewhere(call, key):
         progress.passed_over.add(elsewhere[0].id)
-        if not _why_streams_differ(call, elsewhere[1]):
+        if not why_streams_differ(call, elsewhere[1]):
             return _follow(call, key, *elsewhere)
     return None
 
 
-def _why_streams_differ(call: Call, header: Header) -> str:
+def why_streams_differ(call: Call, header: Header) -> str:
     return (
         header.private
         or why_input_differs(header.input)

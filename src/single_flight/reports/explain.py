@@ -1,11 +1,13 @@
 """What a call would do now, and what differs from the task's last flight."""
 
+import contextlib
 import os
 import time
 from typing import NamedTuple
 
+from single_flight.console import Console
 from single_flight.flights.flight import CANCEL, ENDED, MANIFEST, Flight
-from single_flight.flights.join import flying_elsewhere
+from single_flight.flights.join import flying_elsewhere, why_streams_differ
 from single_flight.keys.key import Key
 from single_flight.keys.manifest import (
     Manifest,
@@ -71,7 +73,8 @@ def explain(call: Call, outline: Outline | None = None) -> Explanation:
     key, found = reader.read(), None
     if before and before.request and key.call:
         found = _differences(before, manifest_of(key), by_content=bool(key.digest))
-    action, reason = _reuse(call, key) or _join(call, key, flight) or _run(call, key, flight)
+    with contextlib.closing(Console()) as call.console:  # Our streams stand for the caller's.
+        action, reason = _reuse(call, key) or _join(call, key, flight) or _run(call, key, flight)
     shown = last and LastFlight(last.verdict, time.time() - last.ended, last.stored)
     return Explanation(name, action, reason, shown, found, assumed)
 
@@ -100,7 +103,7 @@ def _join(call: Call, key: Key, flight: Flight | None) -> tuple[str, str] | None
         header = None
     if not header and (elsewhere := flying_elsewhere(call, key)):
         header = elsewhere[1]
-    if not header or call.unshared:
+    if not header or call.unshared or why_streams_differ(call, header):
         return None
     age = show_duration(time.time() - header.started)
     return "join", f"its flight started {age} ago, by pid {header.pid} in {header.worktree}"

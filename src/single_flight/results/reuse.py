@@ -22,11 +22,7 @@ def reuse(call: Call, key: Key) -> Answer | None:
     if not (result := open_result(call, key)):
         return None
     if result.flight not in progress.refused:
-        progress.reason = (
-            objection(call, key, result)
-            or why_input_differs(result.outcome.ignored_input)
-            or why_output_differs(result.outcome.layout, call.console.files())
-        )
+        progress.reason = objection(call, key, result)
         if not progress.reason:
             return lambda: _answer(call, key, result)
     os.close(result.fd)
@@ -46,6 +42,10 @@ def objection(call: Call, key: Key, result: Result) -> str:
         return "it failed last time"
     if not result.outcome.passed and result.sandbox != key.sandbox:
         return "it failed in another sandbox"
+    if why := why_input_differs(result.outcome.ignored_input):
+        return why
+    if why := why_output_differs(result.outcome.layout, call.console.files()):
+        return why
     if result.outcome.bound and result.worktree != call.site.root:
         return "its output holds another worktree's path, which cannot be rewritten"
     if change := call.keys.change_to(result.outcome.reads):

@@ -75,8 +75,8 @@ def open_newest(site: Site, names: list[str]) -> Result | None:
 
 def open_result(call: Call, key: Key) -> Result | None:
     site, apart, merged = call.site, key.digest, _merged(key.digest)
-    if not is_merged(call.console.files()):
-        return open_newest(site, _names(site, apart))
+    if not is_merged(call.console.files()):  # The second tells it why it must run.
+        return open_newest(site, _names(site, apart)) or open_newest(site, _names(site, merged))
     newest = open_newest(site, _names(site, apart, merged))
     unordered = newest and newest.outcome.passed and newest.outcome.layout == UNORDERED
     if newest and unordered and (older := open_newest(site, _names(site, merged))):

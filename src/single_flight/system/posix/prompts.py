@@ -8,7 +8,6 @@ import termios
 import threading
 from collections.abc import Callable, Iterator
 
-from single_flight.console import write_all
 from single_flight.system.posix.keyboard import relay_keys
 from single_flight.system.stdin import in_foreground, unread
 
@@ -26,11 +25,12 @@ def relay_prompts(
 
     def show() -> None:
         waited = claimed = False
-        with contextlib.suppress(OSError, termios.error):
+        with contextlib.suppress(OSError, termios.error), open(real, "wb", closefd=False) as screen:
             while True:
                 ready = select.select([stop, terminal], [], [], 0.05)[0]
                 if terminal in ready:
-                    write_all(real, os.read(terminal, 1 << 16))
+                    screen.write(os.read(terminal, 1 << 16))
+                    screen.flush()
                     wanted.set()
                 elif ready:
                     return
