@@ -14,7 +14,7 @@ from single_flight.flights.flight import LOG, Flight
 from single_flight.flights.playback import Playback
 from single_flight.model import LOST
 from single_flight.results.last import Last
-from single_flight.results.store import Result, open_log, open_newest, result_name
+from single_flight.results.store import Result, open_log, open_newest, result_names
 from single_flight.site import Site
 from single_flight.system import files
 lazy from single_flight.results.reuse import replay
@@ -73,7 +73,7 @@ def show_flight(flight: Flight, show: Callable[[str], object], follow: bool) -> 
 
 def open_last(site: Site, last: Last) -> Result | None:
     """The result that holds a last flight's log, if it is still kept. The caller closes `fd`."""
-    stored = [result_name(site, last.digest, bound) for bound in (False, True)]
+    stored = result_names(site, last.digest)
     result = open_newest(site, stored) if last.stored else open_log(site, last.task)
     if result and not ((last.stored or result.flight == last.flight) and result.log_is_whole()):
         os.close(result.fd)

@@ -77,12 +77,17 @@ def open_result(call: Call, key: Key) -> Result | None:
     site, apart, merged = call.site, key.digest, _merged(key.digest)
     if not is_merged(call.console.files()):  # The second tells it why it must run.
         return open_newest(site, _names(site, apart)) or open_newest(site, _names(site, merged))
-    newest = open_newest(site, _names(site, apart, merged))
+    newest = open_newest(site, result_names(site, apart))
     unordered = newest and newest.outcome.passed and newest.outcome.layout == UNORDERED
     if newest and unordered and (older := open_newest(site, _names(site, merged))):
         os.close(newest.fd)
         return older
     return newest
+
+
+def result_names(site: Site, digest: str) -> list[str]:
+    """Every name under which a key may have a result in this worktree."""
+    return _names(site, digest, _merged(digest))
 
 
 def _names(site: Site, *digests: str) -> list[str]:
@@ -104,8 +109,7 @@ def store(call: Call, key: Key, landing: Landing) -> str | None:
     """Keep a result for reuse, or say why not."""
     site, built = call.site, landing.built
     if not landing.outcome.passed:  # Even if it cannot be kept, it disproves an earlier pass.
-        names = _names(site, key.digest, _merged(key.digest))
-        for folder, name in itertools.product(site.shared, names):
+        for folder, name in itertools.product(site.shared, result_names(site, key.digest)):
             state.remove(f"{folder}/results/{name}")
     if landing.size > LONGEST_LOG:
         return f"its output is over {show_size(LONGEST_LOG)}"
