@@ -104,12 +104,11 @@ def test_followers_get_a_value_that_json_carries(project):
     assert project.executions == 1
 
 
-@pytest.mark.parametrize("value", ["(1, 2)", "{1: 2}", "b'x'"])
-def test_followers_run_themselves_for_any_other_value(project, value):
-    body = f"@single_flight(reuse=True)\ndef f(): job(); return {value}\nprint(f())"
+def test_followers_run_themselves_for_a_value_that_cannot_be_carried(project):
+    body = "@single_flight(reuse=True)\ndef f(): job(); return [KeyError(1)]\nprint(f())"
     _, follower = pair(project, script(project, body))
-    assert follower.out.endswith(f"{value}\n")
-    assert "JSON cannot carry its return value" in follower.err
+    assert follower.out.endswith("[KeyError(1)]\n")
+    assert "its return value holds a KeyError" in follower.err
     assert project.executions == 2
 
 

@@ -2,19 +2,23 @@
 
 import contextvars
 import functools
+import weakref
 from typing import Any
 
 from invoke.config import DataProxy
 from invoke.context import MockContext
 from invoke.exceptions import Exit, UnexpectedExit
-from invoke.runners import Result, Runner
+from invoke.runners import Local, Result, Runner
 
 from single_flight import api
 
+_SIGKILLED = 137
 _kills: contextvars.ContextVar[list[api.Outcome]] = contextvars.ContextVar("kills")
 
 
 class TaskAdapter(api.Adapter):
+    hosted = True
+
     def __init__(self, invocation: api.Invocation) -> None:
         super().__init__(invocation)
         self._context = invocation.args[0]
@@ -43,11 +47,17 @@ class TaskAdapter(api.Adapter):
             _kills.reset(token)
 
     def returned(self, value: Any) -> api.Outcome:
-        return self._kills[0] if self._kills else super().returned(value)
+        return self._unless_killed(super().returned(value))
 
     def raised(self, error: BaseException) -> api.Outcome:
-        if self._kills:
-            return self._kills[0]
+        return self._unless_killed(self._failure(error))
+
+    def _unless_killed(self, outcome: api.Outcome) -> api.Outcome:
+        if kill := next((each for each in self._kills if each.why), None):
+            return kill
+        return outcome._replace(unstored=self._kills[0].unstored) if self._kills else outcome
+
+    def _failure(self, error: BaseException) -> api.Outcome:
         if isinstance(error, UnexpectedExit):
             # invoke shows these only for a hidden run. `Result.env` is the whole environment.
             result = error.result
@@ -83,15 +93,23 @@ def _plain(value: Any) -> Any:
 @functools.cache
 def _watch_results() -> None:
     """With `warn=True`, a killed command shows only in its result."""
-    generate = Runner.generate_result
+    generate, kill = Runner.generate_result, Local.kill
+    killed: weakref.WeakSet[Runner] = weakref.WeakSet()
+
+    def noted(runner: Local) -> None:
+        killed.add(runner)
+        kill(runner)
 
     def watched(runner: Runner, **fields: Any) -> Result:
         result = generate(runner, **fields)
         outcome = api.outcome_of(result.exited or 0)
-        # What the task has timed out, or runs in the background, it may well kill itself.
-        own_doing = runner.timed_out or getattr(runner, "_asynchronous", False)
-        if outcome.why and not own_doing:
+        if not outcome.why or runner.timed_out or runner in killed:
+            return result
+        if not getattr(runner, "_asynchronous", False):
             _kills.get([]).append(outcome)
+        elif outcome.status == _SIGKILLED:  # The task may have done it, or a lack of memory.
+            _kills.get([]).append(api.Outcome(unstored=f"a background command was {outcome.why}"))
         return result
 
     Runner.generate_result = watched  # type: ignore[method-assign, assignment]
+    Local.kill = noted  # type: ignore[method-assign, assignment]

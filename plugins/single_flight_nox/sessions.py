@@ -2,6 +2,8 @@
 
 import contextvars
 import functools
+import glob
+import json
 import os
 from collections.abc import Callable
 from typing import Any
@@ -33,11 +35,11 @@ def intercept_sessions() -> None:
         )
 
     def shared(self: Any) -> Any:
-        task = _task_of(self.func)
-        if task is None or not _prerequisites_passed(self):
+        decorated = _decorated(self.func)
+        if decorated is None or not _prerequisites_passed(self):
             return execute(self)
         try:
-            self.result = api.fly(SessionAdapter(task, execute, self))
+            self.result = api.fly(SessionAdapter(decorated, execute, self))
         except api.SingleFlightError as error:
             error.report()
             self.result = nox.sessions.Result(self, nox.sessions.Status.FAILED)
@@ -47,9 +49,17 @@ def intercept_sessions() -> None:
 
 
 class SessionAdapter(api.Adapter):
-    def __init__(self, task: api.Task, execute: Callable[[Any], Any], runner: Any) -> None:
-        super().__init__(api.Invocation(task, execute, (runner,)))
+    hosted = True
+
+    def __init__(self, decorated: object, execute: Callable[[Any], Any], runner: Any) -> None:
+        task: api.Task = getattr(decorated, api.MARK)
+        super().__init__(api.Invocation(task, execute, (runner,), decorated=decorated))
         self._runner = runner
+        self._posargs = list(runner.posargs)  # The session may consume them, and they are its own.
+        # An `id` hides a parameter's value from the session's name.
+        given = [getattr(runner.func, "call_spec", None), runner.func.venv_params]
+        self._parameters = json.dumps(given, skipkeys=True, default=_described)
+        self._installed = _installed(runner) if runner.global_config.no_install else []
         self._notified: list[list[Any]] = []
         self.entered = False
         self.error: BaseException | None = None
@@ -58,9 +68,9 @@ class SessionAdapter(api.Adapter):
 
     def arguments(self) -> object:
         runner, func = self._runner, self._runner.func
-        own = [func.python, func.venv_backend, func.reuse_venv]
+        own = [func.python, func.venv_backend, func.reuse_venv, self._parameters]
         settings = [getattr(runner.global_config, name, None) for name in _SETTINGS.split()]
-        return [runner.friendly_name, list(runner.posargs), own, settings]
+        return [runner.friendly_name, self._posargs, own, settings, self._installed]
 
     def run(self) -> Any:
         manifest = self._runner.manifest
@@ -134,11 +144,20 @@ def body_adapter(invocation: api.Invocation) -> api.Adapter | None:
     return None
 
 
-def _task_of(func: object) -> api.Task | None:
+def _decorated(func: object) -> object:
     while func is not None and not hasattr(func, api.MARK):
         func = getattr(func, "func", None)
-    task: api.Task | None = getattr(func, api.MARK, None)
-    return task
+    return func
+
+
+def _described(value: object) -> str:
+    return os.fsdecode(value) if isinstance(value, os.PathLike) else type(value).__name__
+
+
+def _installed(runner: Any) -> list[str]:
+    """With -R nothing is installed, so the session runs whatever its virtualenv holds."""
+    patterns = ("lib/*/site-packages/*-info", "Lib/site-packages/*-info")
+    return sorted(path for each in patterns for path in glob.glob(each, root_dir=runner.envdir))
 
 
 def _prerequisites_passed(runner: Any) -> bool:

@@ -1,5 +1,6 @@
 """Translates between a function's call and the protocol. Hosts subclass `Adapter`."""
 
+import contextlib
 import inspect
 import os
 import sys
@@ -8,12 +9,16 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 lazy import traceback
 
-from single_flight.encoding import Unstable, encode, survives_json
+from single_flight.encoding import Unstable
 from single_flight.errors import FlightFailed, NoVerdict, SingleFlightError
-from single_flight.model import Call, Function, Outcome, Task, outcome_of
+from single_flight.model import Outcome, Task, outcome_of
+from single_flight.switches import disabled
+lazy from single_flight.functions.call import FunctionCall
+lazy from single_flight.functions.carrying import pack, unpack
 lazy from single_flight.manager import perform
 
 MARK = "__single_flight__"  # The attribute of a decorated function that holds its `Task`.
+DEFINITION = "__single_flight_definition__"
 
 
 class Invocation(NamedTuple):
@@ -23,7 +28,7 @@ class Invocation(NamedTuple):
     function: Callable[..., Any]
     args: tuple[Any, ...] = ()
     kwargs: Mapping[str, Any] = frozendict()
-    definition: object = None  # What tells the function from others in its file.
+    decorated: object = None  # What bears the `MARK`. The values that it can reach count.
 
     def bound(self) -> dict[str, Any]:
         """The arguments by name, with their defaults."""
@@ -45,6 +50,7 @@ class Adapter:
     """The adapter of a plain function."""
 
     bypass = False  # Just run, as in a dry run: no lock, nothing shared and nothing stored.
+    hosted = False  # The command line belongs to a host, and `arguments` has the task's part.
 
     def __init__(self, invocation: Invocation) -> None:
         self.invocation = invocation
@@ -95,7 +101,7 @@ class Adapter:
 
 def fly(adapter: Adapter) -> Any:
     """Reuse, join or run. Returns or raises as the function would."""
-    if adapter.bypass:
+    if adapter.bypass or disabled():
         return adapter.run()
     own: list[Any] = [None, None]  # What our own last run returned, and what it raised.
     leader = os.getpid()
@@ -108,22 +114,20 @@ def fly(adapter: Adapter) -> Any:
         outcome = adapter.raised(own[1]) if own[1] is not None else adapter.returned(own[0])
         if os.getpid() != leader:
             _end_forked_child(outcome)
-        if survives_json(outcome.value):
-            return outcome
-        return outcome._replace(value=None, private="JSON cannot carry its return value")
+        try:
+            return outcome._replace(value=pack(outcome.value))
+        except Unstable as error:
+            return outcome._replace(value=None, private=f"its return value holds {error}")
 
-    try:
-        arguments, unshared = [adapter.invocation.definition, adapter.arguments()], ""
-        encode(arguments)
-    except Unstable as error:
-        arguments, unshared = [], f"an argument is {error}"
-    call = Call(adapter.task, Function(work), arguments, unshared=unshared)
-    try:
-        outcome = perform(call)
-    except NoVerdict as error:
-        raise error from own[1]
+    definition = getattr(adapter.invocation.decorated, DEFINITION, None)
+    with definition.called() if definition else contextlib.nullcontext():
+        call = FunctionCall(adapter.task, work, adapter.arguments, definition, adapter.hosted)
+        try:
+            outcome = perform(call)
+        except NoVerdict as error:
+            raise error from own[1]
     if call.progress.how != "ran":
-        return adapter.replay(outcome.value or {"returned": None})  # A server has none yet.
+        return adapter.replay(unpack(outcome.value) or {"returned": None})  # A server has none yet.
     if own[1] is not None:
         raise own[1]
     return own[0]

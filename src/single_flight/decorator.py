@@ -9,12 +9,13 @@ from types import FunctionType
 from typing import Any, TypedDict, Unpack, overload
 
 from single_flight import discovery
-from single_flight.adapter import MARK, Adapter, Invocation, fly
+from single_flight.adapter import DEFINITION, MARK, Adapter, Invocation, fly
 from single_flight.definition import Definition
 from single_flight.errors import UsageError, report_if_uncaught
 from single_flight.keys import loaded  # noqa: F401 (it notes when the process began)
 from single_flight.model import Task
 from single_flight.options import Options, parse_options
+from single_flight.switches import disabled
 lazy from single_flight.registry import hooks, host_hooks
 
 type Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -52,6 +53,8 @@ def single_flight(target: Any = None, /, **keywords: Any) -> Any:
 
     It goes on a function, an invoke task or a nox session, above or below the host's decorator.
     """
+    if disabled():
+        return (lambda function: function) if target is None else target
     report_if_uncaught()
     frame = sys._getframe(1)
     where = f"{frame.f_code.co_filename}:{frame.f_lineno}: @single_flight"
@@ -87,13 +90,15 @@ def _wrap(function: Any, options: Options, where: str) -> Any:
     task = Task(options.name or inner.__name__, options, definition.folder, definition.files)
 
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        with definition.called() as defined:
-            invocation = Invocation(task, function, args, kwargs, defined)
-            return fly(hooks().single_flight_adapt(invocation=invocation) or Adapter(invocation))
+        if disabled():
+            return function(*args, **kwargs)
+        invocation = Invocation(task, function, args, kwargs, wrapper)
+        return fly(hooks().single_flight_adapt(invocation=invocation) or Adapter(invocation))
 
     # A host may tell tasks apart by their code objects, and every wrapper would have the same.
     label = f"{inner.__name__} [single-flight {id(definition):x}]"
     wrapper.__code__ = wrapper.__code__.replace(co_name=label)
     functools.update_wrapper(wrapper, function)
     setattr(wrapper, MARK, task)
+    setattr(wrapper, DEFINITION, definition)
     return wrapper

@@ -41,11 +41,3 @@ def encode(value: object, text: Callable[[str], str] = str, depth: int = 0) -> o
     if isinstance(value, dict | frozendict):
         return {kind.__qualname__: encode(list(value.items()), text, depth + 1)}
     raise Unstable(f"a {kind.__qualname__}, which has no stable encoding")
-
-
-def survives_json(value: object) -> bool:
-    """Whether JSON gives the value back with the same types and content."""
-    try:
-        return encode(json.loads(json.dumps(value))) == encode(value)
-    except TypeError, ValueError, RecursionError, Unstable:
-        return False

@@ -1,9 +1,11 @@
 """A function runs the code that its process loaded, which may no longer be the code on disk."""
 
 import contextlib
+import functools
 import os
 import sys
 import time
+from collections.abc import Iterable, Iterator
 
 from single_flight.model import Call
 from single_flight.system import files
@@ -13,22 +15,57 @@ from single_flight.worktree import relative_path, within
 # The decorator imports this module. What was loaded before it may be as old as the process.
 _EARLIER = frozenset(sys.modules)
 _IMPORTED = time.time_ns() - time.process_time_ns()  # Less a margin for stamps, which lag.
+_STANDARD = os.path.dirname(os.path.realpath(os.__file__))
+_INSTALLED = frozenset({"site-packages", "dist-packages"})
+
+real_path = functools.cache(os.path.realpath)
+
+
+def is_library(module: str, file: str) -> bool:
+    """Whether a module is Python's, ours or an installed one, which the toolchain covers."""
+    if module.startswith("single_flight") or file.startswith("<frozen"):
+        return True
+    return not file.startswith("<") and _is_library_folder(os.path.dirname(file))
+
+
+@functools.cache
+def _is_library_folder(folder: str) -> bool:
+    real = os.path.realpath(folder)
+    if not _INSTALLED.isdisjoint((*folder.split(os.sep), *real.split(os.sep))):
+        return True
+    extensions = os.path.join(real_path(sys.base_exec_prefix), "DLLs")  # Windows has them apart.
+    scripts = real_path(os.path.dirname(sys.executable))
+    return within(real, _STANDARD) or real in (extensions, scripts)
+
+
+def _modules() -> Iterator[tuple[str, str]]:
+    for name, module in list(sys.modules.items()):
+        if type(module) is type(sys) and isinstance(path := vars(module).get("__file__"), str):
+            yield name, path
+
+
+def outside_sources(root: str, reached: Iterable[str]) -> set[str]:
+    """The loaded files, and the `reached` ones, that are neither the worktree's nor a library's."""
+    loaded = [*_modules(), *(("", path) for path in reached)]
+    paths = {real_path(path) for name, path in loaded if not is_library(name, path)}
+    return {path for path in paths if not within(path, root) and os.path.isfile(path)}
+
+
+def search_path() -> list[str]:
+    """The folders where an import may find source that is no library's."""
+    return [os.path.realpath(each) for each in sys.path if not _is_library_folder(str(each))]
 
 
 def edited_since_import(call: Call) -> str:
-    """A loaded file of the worktree that has been written since the process may have read it."""
+    """A loaded file of the project that has been written since the process may have read it."""
     root, start = call.site.root, min(_IMPORTED, began())
     loaded = dict.fromkeys(call.task.files, start)
-    for name, module in list(sys.modules.items()):
-        if type(module) is type(sys) and isinstance(path := vars(module).get("__file__"), str):
+    for name, path in _modules():
+        if not is_library(name, path) or within(real_path(os.path.dirname(path)), root):
             loaded.setdefault(path, start if name in _EARLIER else _IMPORTED)
-    folders: dict[str, bool] = {}
     for path, since in loaded.items():
-        folder = os.path.dirname(path)
-        if folder not in folders:
-            folders[folder] = within(os.path.realpath(folder), root)
         with contextlib.suppress(OSError):
-            if (folders[folder] or path in call.task.files) and _written_since(path, since):
+            if _written_since(path, since):
                 return relative_path(path, root)
     return ""
 

@@ -134,3 +134,35 @@ def test_listing_tasks_loads_neither_the_store_nor_other_plugins(project):
     loaded = project.run([sys.executable, "-c", "import sys, tasks; print(*sys.modules)"]).out
     assert "single_flight_invoke" in loaded
     assert not {"single_flight.manager", "single_flight_make", "psutil"} & set(loaded.split())
+
+
+def test_other_tasks_on_the_command_line_do_not_count(project):
+    body = """
+        import io
+        SINK = io.TextIOWrapper(io.BytesIO())
+        @task
+        def helper(c): assert SINK
+        @task
+        @single_flight(reuse=True)
+        def a(c): helper(c)
+        """
+    tasks(project, body)
+    assert project.run(["inv", "helper", "a"]).how == "running"
+    assert project.run(["inv", "a"]).how == "reused"
+
+
+def test_a_background_command_that_another_kills_is_not_stored(project):
+    body = """
+        @task
+        @single_flight(reuse=True)
+        def victim(c): c.run("kill -9 $$", asynchronous=True, warn=True).join()
+        @task
+        @single_flight(reuse=True)
+        def tidy(c):
+            server = c.run("exec sleep 100", asynchronous=True, warn=True)
+            server.runner.kill(); server.join()
+        """
+    tasks(project, body)
+    caller = project.run(["inv", "victim", "tidy"])
+    assert (caller.status, caller.err.count("not stored")) == (0, 1)
+    assert "victim passed, not stored: a background command was killed" in caller.err

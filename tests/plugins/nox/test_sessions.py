@@ -181,3 +181,21 @@ def test_parallel_nox_shares_with_plain_nox(project):
         project.run(["nox"], env={"NOX_PARALLEL": "2"}),
     ):
         assert (caller.status, (caller.out + caller.err).count("reused ")) == (0, 2), caller
+
+
+def test_globals_and_parameters_count_but_other_sessions_do_not(project):
+    body = """
+        import os
+        WORD, NUMBER = os.environ.pop("GIVEN")
+        @nox.session(python=False)
+        def other(session): ...
+        @nox.session(python=False)
+        @nox.parametrize("n", [nox.param(NUMBER, id="only")])
+        @single_flight(reuse=True)
+        def a(session, n): print(WORD, n)
+        """
+    noxfile(project, body)
+    calls = [("x1", ["other"]), ("x1", []), ("y1", []), ("x2", [])]
+    callers = [project.run(["nox", "-s", "a", *more], env={"GIVEN": g}) for g, more in calls]
+    assert [caller.out for caller in callers] == ["x 1\n", "x 1\n", "y 1\n", "x 2\n"]
+    assert callers[1].how == "reused"
