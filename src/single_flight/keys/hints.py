@@ -20,8 +20,8 @@ _OWN_CACHES = {
 }
 _UNSEEN_CACHE = r"--only-?[fF]ailures\b|\bjest\b.* -f\b"  # Jest keeps that in a temporary folder.
 _READS_REPORTS = (
-    r"\b(coverage|nyc|c8)\W+(report|xml|html|json|lcov|combine|check-coverage)\b|--cov-append"
-    r"|diff[-_]cover|genhtml|tool\W+cover\b"
+    r"\b(coverage|nyc|c8)[\"',\s]+(report|xml|html|json|lcov|combine|check-coverage)\b"
+    r"|--cov-append|diff[-_]cover|genhtml|tool\W+cover\b"
 )
 _WRITES_REPORTS = r"coverage\W+(run|combine)\b|--cov\b|--coverage\b|-coverprofile"
 _SETTINGS = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini", "package.json")

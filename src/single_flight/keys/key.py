@@ -17,6 +17,7 @@ from single_flight.keys.files import Tree
 from single_flight.keys.index import Snapshot
 from single_flight.keys.listing import Selection, holds, named
 from single_flight.keys.memo import Memo, memoize
+from single_flight.keys.outside import source_files
 from single_flight.keys.packages import python_packages
 from single_flight.keys.programs import Programs
 from single_flight.model import Call, Facts
@@ -28,7 +29,7 @@ lazy from single_flight.keys.gitstate import git_state, tell_outer_flight
 GIT, FILE = "git", "file"  # The sources of a result's reads.
 
 _SEARCH_PATHS = ("PYTHONPATH", "MYPYPATH", "NODE_PATH", "PERL5LIB", "RUBYLIB")
-_SOURCE = "*.{py,pyi,js,mjs,cjs,jsx,ts,mts,cts,tsx,sql,c,h,cc,cpp,rs,go,rb,java,sh}"
+_INSTALLED = ("site-packages", "node_modules")
 
 
 class Key(NamedTuple):
@@ -109,7 +110,11 @@ class KeyReader:
 
         If it is `built`, what it has built and ignores counts too, as that is what gets loaded.
         """
-        return self._outside(folder, *([Pattern("", "", folder, derived=True)] if built else []))
+        if not os.path.isdir(folder) or not self._is_outside(folder := os.path.realpath(folder)):
+            return Facts({})
+        found = self._snapshot(folder, *([Pattern("", "", folder, derived=True)] if built else []))
+        self._linked[folder] = int(state.digest(found.signatures), 16)
+        return Facts({folder: "#" + state.digest(found.listing.files + found.digests)})
 
     def memoize[Value](self, name: object, compute: Callable[[Memo], Value]) -> Value:
         """What `compute` gives, which JSON must carry, kept until a file that it read changes."""
@@ -159,45 +164,28 @@ class KeyReader:
         facts.append(programs.arguments(self._is_settled))
         for name in _SEARCH_PATHS:
             for entry in filter(None, call.env.get(name, "").split(os.pathsep)):
-                facts.append(self._source_in(os.path.join(call.folder, entry), whole=True))
-        facts += [self._source_in(path, whole=False) for path in dict(programs.named())]
+                facts.append(self._source_in(os.path.join(call.folder, entry), imported=True))
+        facts += [self._source_in(path, imported=False) for path in dict(programs.named())]
         return facts + list(self._hook.single_flight_key(call=call))
 
-    def _source_in(self, folder: str, whole: bool) -> Facts:
-        """A folder outside the worktree. Of one as broad as `~`, only the top's source counts."""
-        if not os.path.isdir(folder) or os.path.basename(folder) in (
-            "site-packages",
-            "node_modules",
-        ):
+    def _source_in(self, folder: str, imported: bool) -> Facts:
+        """A folder outside the worktree, which the task is given or `imported` from."""
+        if not os.path.isdir(folder) or not self._is_outside(folder := os.path.realpath(folder)):
             return Facts({})
-        broad = (
-            self._call.site.root,
-            os.path.expanduser("~"),
-            self._call.env.get("TMPDIR", "/tmp"),
-        )
-        if any(within(os.path.realpath(each), os.path.realpath(folder)) for each in broad):
+        wide = (self._call.site.root, os.path.expanduser("~"), self._call.env.get("TMPDIR", "/tmp"))
+        holds_much_else = any(within(os.path.realpath(each), folder) for each in wide)
+        if holds_much_else != imported:
             return (
-                self._outside(folder, Pattern("", _SOURCE, folder, derived=True))
-                if whole
-                else Facts({})
+                self.linked(folder) if imported and not folder.endswith(_INSTALLED) else Facts({})
             )
-        return self._outside(
-            folder, *([] if whole else [Pattern("", f"**/{_SOURCE}", folder, derived=True)])
+        found = self.memoize(
+            ["source", folder], lambda memo: source_files(folder, not imported, memo)
         )
+        return Facts({folder: "#" + state.digest(found)} if found else {}, list(found))
 
-    def _outside(self, folder: str, *patterns: Pattern) -> Facts:
-        root, folder = self._call.site.root, os.path.realpath(folder)
-        if (
-            within(folder, root)
-            or not os.path.isdir(folder)
-            or self.is_dropped(relative_path(folder, root))
-        ):
-            return Facts({})
-        found = self._snapshot(folder, *patterns)
-        if not found.digests:
-            return Facts({})
-        self._linked[folder] = int(state.digest(found.signatures), 16)
-        return Facts({folder: "#" + state.digest(found.listing.files + found.digests)})
+    def _is_outside(self, folder: str) -> bool:
+        root = self._call.site.root
+        return not within(folder, root) and not self.is_dropped(relative_path(folder, root))
 
     def _snapshot(self, folder: str, *patterns: Pattern) -> Snapshot:
         tree = Tree(self._call.site, Selection(patterns, ()), folder)
