@@ -28,7 +28,8 @@ def main(words: list[str]) -> int:
     if sys.stdin and sys.stdin.isatty():
         raise api.UsageError("guard reads a hook's JSON on standard input; see guard --help")
     try:
-        reason = refusal(*agents.request(sys.stdin.buffer.read()))
+        request = agents.request(sys.stdin.buffer.read())
+        reason = None if api.disabled() else refusal(*request)
     except Exception:  # Whatever went wrong here, the agent must keep its shell.
         return 0
     return agents.refuse(agent, f"single-flight: {api.printable(reason)}") if reason else 0

@@ -30,6 +30,7 @@ lazy from single_flight.model import (
 )
 lazy from single_flight.options import Options, parse_flags, parse_options
 lazy from single_flight.state import digest, make_parent
+lazy from single_flight.switches import disabled
 lazy from single_flight.system.files import HOST
 lazy from single_flight.system.processes import HIDDEN, command_line
 lazy from single_flight.system.signals import end_with_parent
@@ -63,6 +64,7 @@ __all__ = [
     "command_line",
     "config_files",
     "digest",
+    "disabled",
     "end_with_parent",
     "find_root",
     "fly",

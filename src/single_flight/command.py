@@ -1,16 +1,20 @@
 """Calls whose work is a command: what they are named, and how a command line performs them."""
 
+import errno
 import os
 import re
 from collections.abc import Sequence
 
 from single_flight import launchers, registry, state
 from single_flight.config import Config
+from single_flight.errors import NoVerdict
 from single_flight.keys.programs import script_of
 from single_flight.manager import perform
 from single_flight.model import Call, Command
+from single_flight.switches import disabled
 from single_flight.system.signals import exit_on_hang_up
 from single_flight.worktree import find_root, relative_path
+lazy from single_flight.system.plain import run_plainly
 
 _PACKAGE_MANAGERS = """
     bun bundle cargo composer conda dotnet gem go hatch mamba micromamba mix npm pdm pip pipenv pixi
@@ -21,6 +25,12 @@ _PACKAGE_MANAGERS = """
 def run_command(call: Call, config: Config | None = None) -> int:
     """Perform a call as the whole purpose of this process, and return its exit status."""
     assert isinstance(call.work, Command)
+    if disabled():
+        try:
+            return run_plainly(call.work.argv, call.folder, call.env)
+        except OSError as error:
+            status = 127 if error.errno == errno.ENOENT else 126
+            raise NoVerdict(f"cannot run {call.work.argv[0]}: {error.strerror}", status) from None
     if any(re.search(r"/dev/(fd/|stdin)|/proc/self/fd/", word) for word in call.work.argv):
         call.unshared = call.unshared or "an argument names one of the caller's descriptors"
     exit_on_hang_up()

@@ -6,9 +6,11 @@ import functools
 import io
 import os
 import re
+import stat
 import sys
 from typing import Any, TextIO
 
+from single_flight.delivery import Delivery
 from single_flight.errors import line
 from single_flight.system import files
 lazy from single_flight.system.streams import wait_until_writable
@@ -76,6 +78,7 @@ class Console:
         self._live = False
         self._undo: dict[int, dict[bytes, bytes]] = {}
         self._tolerated: tuple[type[Exception], ...] = ()
+        self._delivery = Delivery(self._streams[STDOUT].write, self._streams[STDOUT].fd)
 
     def outlive_readers(self) -> None:
         """Drop output that cannot be written, as a leader must whose function serves others."""
@@ -95,9 +98,26 @@ class Console:
             if self.terminal(stream) is not None and b"\x1b" in data:
                 self._note_modes(self._undo.setdefault(stream, {}), data)
             with contextlib.suppress(*self._tolerated):
-                self._streams[stream].write(data)
+                if stream == STDOUT and self._is_a_document:
+                    self._delivery.write(data)
+                else:
+                    self._streams[stream].write(data)
             if stream == STDERR or self._shares_a_file:
                 self._mid_line = not data.endswith(b"\n")
+
+    def start_over(self) -> None:
+        """What is written from now on is the task's output from its first byte."""
+        self._delivery.start_over()
+
+    def carry_on(self) -> None:
+        """No other flight has answered since `start_over`, so the output so far stands."""
+        self._delivery.carry_on()
+
+    def finish_output(self) -> bool:
+        """Say whether standard output holds the last flight's output and no other's."""
+        with contextlib.suppress(*self._tolerated):
+            self._delivery.finish()
+        return not self._delivery.doubled
 
     def say(self, text: str) -> None:
         self.end_line()
@@ -143,6 +163,12 @@ class Console:
     def _put(self, text: str) -> None:
         with contextlib.suppress(OSError):
             self._streams[STDERR].write(text.encode(self._encoding, "backslashreplace"))
+
+    @functools.cached_property
+    def _is_a_document(self) -> bool:
+        """On a terminal or with `2>&1`, our own line shows the reader where a rerun starts."""
+        fd = self._streams[STDOUT].fd
+        return fd is None or not (self._shares_a_file or stat.S_ISCHR(os.fstat(fd).st_mode))
 
     @functools.cached_property
     def _shares_a_file(self) -> bool:

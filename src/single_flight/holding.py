@@ -14,6 +14,7 @@ from single_flight.locks.queueing import holding
 from single_flight.locks.turn import Turn
 from single_flight.manager import open_site
 from single_flight.options import parse_options
+from single_flight.switches import disabled
 lazy from single_flight.system import processes
 
 
@@ -26,6 +27,9 @@ def lock(*names: str | list[str], wait: float | str | None = None) -> Iterator[N
     )
     if not options.lock:
         raise UsageError('lock() needs a name, as in lock("db")')
+    if disabled():
+        yield
+        return
     holder = sys._getframe(2).f_code.co_name.replace("<module>", os.path.basename(sys.argv[0]))
     site = open_site(os.path.realpath(os.getcwd()))
     with (

@@ -10,7 +10,7 @@ from single_flight.errors import NoVerdict, UsageError, suggest
 from single_flight.flights.flight import attending
 from single_flight.keys.key import KeyReader
 from single_flight.latch import Latch
-from single_flight.model import FINISHED, UNSTARTED, Call, Event, Outcome
+from single_flight.model import FINISHED, LOST, UNSTARTED, Call, Event, Outcome
 from single_flight.site import Site
 from single_flight.system import stdin
 from single_flight.worktree import find_root
@@ -52,6 +52,7 @@ def perform(call: Call, config: Config | None = None) -> Outcome:
         try:
             with attending(call):
                 outcome = protocol.decide(call, hook)
+            whole = call.console.finish_output()
         finally:
             if not outcome or outcome.ending != FINISHED:  # The task had no chance to tidy up.
                 call.console.reset_terminal()
@@ -64,7 +65,18 @@ def perform(call: Call, config: Config | None = None) -> Outcome:
             call.console.end_line()
             how = outcome.why if outcome.why.startswith("timed") else f"was {outcome.why}"
             message = f"{call.task.name} {how}, so it has no verdict (exit {outcome.status})"
+            if outcome.ending == LOST and not call.options.reuse:
+                message += "; it was not run again, so see what it has done before you retry"
             raise NoVerdict(message, outcome.status)
+        if not whole:
+            message = (
+                f"{call.task.name} {outcome.verdict}, but standard output also holds part of an "
+                "earlier flight's; discard it and call again"
+            )
+            if outcome.passed:
+                call.console.end_line()
+                raise NoVerdict(f"{message} (exit 74)", 74)
+            call.say(message)
         if call.options.reuse and not call.unshared and outcome.why_unstored:
             call.say(f"{call.task.name} {outcome.verdict}, not stored: {outcome.why_unstored}")
     return outcome

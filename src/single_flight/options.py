@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from single_flight.errors import UsageError, suggest
 from single_flight.units import parse_duration
+lazy from single_flight.lock_names import near_miss
 
 HOUR = 3600.0
 
@@ -110,6 +111,9 @@ def parse_options(values: Mapping[str, object], where: str) -> Options:
     if checked.get("outputs") or checked.get("reuse_failures"):
         checked.setdefault("reuse", HOUR)
     options = Options(**checked)
+    for lock in options.lock:
+        if hint := near_miss(lock):
+            raise UsageError(f"{where}: lock {lock!r} would not exclude what it means to; {hint}")
     if options.reuse and not options.join:
         raise UsageError(f"{where}: with join off every call runs, so reuse and outputs must go")
     if options.port and (options.reuse or not options.join):

@@ -6,12 +6,17 @@ from single_flight.model import KILLED, LOST, Call, Outcome
 lazy from single_flight.locks.queueing import queue_to_run
 
 _MOST_LOSSES = 5
+_OUT_OF_MEMORY = 128 + 9  # A system that runs out of memory sends SIGKILL.
 
 
 def decide(call: Call, hook: HookRelay) -> Outcome:
     """Ask until the call has an outcome that stands."""
     while True:
+        shown = call.progress.flight
+        call.console.start_over()
         outcome = _ask(call, hook)
+        if call.progress.flight == shown:
+            call.console.carry_on()
         if outcome and not _tries_again(call, outcome):
             return outcome
 
@@ -42,11 +47,11 @@ def _ask(call: Call, hook: HookRelay) -> Outcome | None:
 
 
 def _tries_again(call: Call, outcome: Outcome) -> bool:
-    """Killed is not failed. A call that is not shared may not be safe to repeat."""
+    """Killed is not failed. Only `reuse` says that a task is safe to repeat."""
     progress, name = call.progress, call.task.name
-    if call.unshared or progress.took_input:
+    if not call.options.reuse or call.unshared or progress.took_input:
         return False
-    if outcome.ending == KILLED and call.options.reuse and not progress.kills:
+    if outcome.ending == KILLED and outcome.status == _OUT_OF_MEMORY and not progress.kills:
         progress.kills += 1
         call.say(f"{name} was {outcome.why}; trying once more, when other flights have ended")
         return True

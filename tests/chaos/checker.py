@@ -10,6 +10,7 @@ class Record:
 
     failure: int  # The exit status with which its interface reports a failed task.
     values: set[int] = field(default_factory=set)  # What the input held at any time in the call.
+    runs_once: bool = False  # It has no `reuse`, so a lost flight may leave it with no verdict.
     signalled: bool = False
     saw_a_kill: bool = False  # The task was killed during the call.
 
@@ -39,9 +40,11 @@ def judge(record, status, out, err, journal):
         return "a caller got a traceback"
     if status != 0 and re.search(r"was killed by SIG\w+, so it has no verdict", err):
         return None if record.saw_a_kill else "a caller was told of a kill that never was"
-    last = re.search(r"(\w{12}) read (\d+)\n\1 (passed|failed)\n\Z", out)
+    if status != 0 and "it was not run again" in err:
+        return None if record.runs_once else "a task with reuse was lost and not run again"
+    last = re.fullmatch(r"(\w{12}) read (\d+)\n\1 (passed|failed)\n", out)
     if not last or last[1] not in journal.ended:
-        return "a caller ended without the whole output of a finished flight"
+        return "a caller ended without exactly the output of one finished flight"
     if status != (0 if last[3] == "passed" else record.failure):
         return "a caller's exit status is not its flight's verdict"
     if int(last[2]) not in record.values:

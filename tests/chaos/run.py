@@ -42,13 +42,15 @@ class Run:
         task = project.task
         function = task("function", self.command, reuse=True)
         command = task("command", self.command, reuse=True, reuse_failures=True)
+        self._without_reuse = [task(host, self.command) for host in ("invoke", "command")]
+        invoked, plain = self._without_reuse
         self._interfaces = [
             (function, 3),
             (sandboxed(project, function), 3),
-            (task("invoke", self.command), 3),
+            (invoked, 3),
             (task("nox", self.command, reuse=True), 1),
             (task("make", self.command, reuse=True), 2),
-            (task("command", self.command), 3),
+            (plain, 3),
             (command, 3),
             (sandboxed(project, command), 3),
         ]
@@ -106,7 +108,7 @@ class Run:
         if self.random.random() < 0.1:
             self.edit()
         argv, failure = self.random.choice(self._interfaces)
-        record = Record(failure, {self._values[-1]})
+        record = Record(failure, {self._values[-1]}, argv in self._without_reuse)
         # A flight that has just been killed can be joined until its keeper has seen that.
         record.saw_a_kill = self.killed_flight == len(self.read_journal().started)
         self.calls[self.project.start(argv)] = record

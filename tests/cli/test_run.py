@@ -3,11 +3,14 @@
 import os
 import signal
 import subprocess
+import sys
 
 import pytest
 
 from harness import REPOSITORY, need
 from single_flight.command import command_name
+from single_flight.lock_names import near_miss
+from single_flight.system.shell import shell
 
 RUN = ["single-flight", "run"]
 
@@ -92,6 +95,7 @@ TASK = '[tasks.check]\ncommand = "true"\n'
         ("", [], 2, "name a task, or give a command"),
         ("", ["--resue", "--", "true"], 2, "unknown option --resue; did you mean --reuse?"),
         ("", ["--reuse=soon", "--", "true"], 2, "reuse must be a duration"),
+        ("", ["--lock=worktre:db", "--", "true"], 2, "did you mean worktree:db?"),
         ("", ["--inputs=nowhere", "--", "true"], 2, "inputs: nowhere matches nothing"),
         ("", ["--", "single-flihgt"], 127, "no program single-flihgt; did you mean single-flight?"),
         ("", ["--", "./missing"], 127, "no program ./missing"),
@@ -158,3 +162,58 @@ def test_closed_streams_are_no_obstacle(project):
 def test_a_command_is_named_by_its_folder_and_its_program(project, command, name):
     assert command_name(command.split(), str(project.root)) == name
     assert command_name(command.split(), str(project.root / "web/app")) == f"web/app:{name}"
+
+
+@pytest.mark.parametrize(
+    ("script", "status", "out"),
+    [
+        ("false\necho", 1, ""),
+        ("false && echo a # why\necho", 1, ""),
+        ("true &&\n  false && echo a\necho", 1, ""),
+        ("false || echo a\necho", 0, "a\nb\n"),
+        ("\nfalse; echo \\\n a\n", 0, "a b\n"),
+        ("echo 'a && c\nd'\necho", 0, "a && c\nd\nb\n"),
+        ('echo "$(echo "a && c\nd")"\necho', 0, "a && c\nd\nb\n"),
+        ("cat <<'END' && true\nit's && a\nEND\necho", 0, "it's && a\nb\n"),
+        ("sh -c 'cat; echo $0' <<END\na\nEND\n", 0, "a\nb\n"),
+        ("if false && true\nthen echo a\nfi\nfalse && true\necho", 1, ""),
+        ("for n in 1 2; do\n [ $n = 2 ] && continue\n echo $n\ndone\necho", 0, "1\nb\n"),
+        ("case a in\n a) echo $((1<<2)) 2>&1;;\nesac\nfalse && true\necho", 1, "4\n"),
+    ],
+)
+def test_a_command_of_several_lines_stops_at_the_first_failure(script, status, out):
+    done = subprocess.run(shell(script, ["b"]), capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (status, out, "")
+
+
+def test_near_misses_of_lock_names_are_told_from_names():
+    meant = {
+        "repo:db": ["repo: db", "Repo:db", "rpeo:db", "repository:db", "db:repo", "repo::db"],
+        "db:shared": ["db:share", "db:Shared", "shared:db", "db :shared"],
+        "db": [" db", "db:", "machine:db", "db:exclusive"],
+    }
+    for name, slips in meant.items():
+        assert {near_miss(slip) for slip in slips} == {f"did you mean {name}?"}
+    assert near_miss("db,cache") and near_miss("repo:shared")
+    names = [*meant, "port:5432", "test:db", "db:shard1", "report:a", r"C:\a b", "worktree:repo"]
+    assert [name for name in names if near_miss(name)] == []
+
+
+def test_the_off_switch_runs_everything_plainly(project):
+    project.env["SINGLE_FLIGHT_DISABLE"] = "1"
+    block = [sys.executable, "-c", "from single_flight import lock\nwith lock('db'): print('done')"]
+    for call in (project.task("command", reuse=True), project.task("make", reuse=True), block):
+        caller = project.run(call)
+        assert (caller.status, caller.out[-5:], "single-flight" in caller.err) == (
+            0,
+            "done\n",
+            False,
+        )
+    assert project.run([*RUN, "--", "./missing"]).status == 127
+    payload = project.write("payload", '{"tool_input": {"command": "rm -r .single-flight"}}')
+    for value, refuses in (("1", False), ("0", True)):
+        with payload.open() as stdin:
+            env = {"SINGLE_FLIGHT_DISABLE": value}
+            guard = project.run(["single-flight", "guard"], stdin=stdin, env=env)
+        assert bool(guard.out or guard.err) == refuses
+    assert not project.cache.exists() and not (project.root / ".single-flight").exists()

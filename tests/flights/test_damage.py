@@ -43,7 +43,7 @@ def test_a_log_cut_short_in_flight_costs_a_rerun_and_no_output(project, interfac
     log.write_bytes(b"")
     project.release()
     for caller in callers:
-        assert (caller.finish().status, caller.out) == (0, "read one\nread one\ndone\n")
+        assert (caller.finish().status, caller.out) == (0, "read one\ndone\n")
         assert "damaged log" in caller.err
     assert project.executions == 2
 
@@ -69,6 +69,19 @@ def test_deleting_state_in_flight_starts_no_second_copy(project, interface, gone
     assert {(caller.finish().status, caller.out) for caller in callers} == {(0, "read one\ndone\n")}
     assert [event for event, _, _ in project.journal] == ["start", "end"] * 2
     assert project.git("status", "--porcelain") == ""
+
+
+def test_a_flight_puts_no_file_back_while_its_state_is_being_deleted(project):
+    call = project.task("command")
+    project.hold()
+    callers = [project.start(call).says("read one") for _ in range(2)]
+    top = project.root / ".single-flight"
+    for number in range(3000):  # They keep git busy for longer than a keeper's tick.
+        (top / f"spare-{number}").mkdir()
+    project.git("clean", "-fdxq", ".single-flight")
+    until(lambda: list(top.glob("*/tasks/*/lock")))
+    project.release()
+    assert [caller.finish().status for caller in callers] == [0, 0]
 
 
 def test_a_machine_wide_lock_outlasts_the_cache_folder(project):

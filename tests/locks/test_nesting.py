@@ -183,3 +183,14 @@ def test_random_nests_exclude_and_never_hang(project):
     callers = [project.start([sys.executable, "-c", RANDOM_NESTS, seed]) for seed in range(3)]
     all_pass(callers)
     assert all("passed" in caller.out for caller in callers)
+
+
+@pytest.mark.parametrize("outer", ["command", "block"])
+@pytest.mark.parametrize(
+    "between", [[], ["sh", "-c", '"$@"; exit $?', "sh"]], ids=["direct", "tool"]
+)
+def test_a_call_finds_its_parent_though_the_environment_was_cleared(project, outer, between):
+    kept = [f"{name}={project.env[name]}" for name in ("PATH", "SINGLE_FLIGHT_HOME")]
+    inner = [*between, "env", "-i", *kept, *job(project, "inner", lock="db", wait=0)]
+    call = run("outer", inner, lock="db") if outer == "command" else block(inner, "db")
+    all_pass([project.run(call)])

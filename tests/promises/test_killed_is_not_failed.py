@@ -45,7 +45,7 @@ def test_a_killed_task_is_tried_once_more_and_never_stored(project, way):
     os.kill(project.started(1), signal.SIGKILL)
     second = project.started(2)
     for caller in callers:
-        until(lambda caller=caller: caller.out.count("read one") == 2)
+        until(lambda caller=caller: (caller.out + caller.err).count("a warning") == 2)
     os.kill(second, signal.SIGKILL)
     for caller in callers:
         assert caller.finish().status == {"nox": 1, "make": 2}.get(way, 137)
@@ -56,16 +56,24 @@ def test_a_killed_task_is_tried_once_more_and_never_stored(project, way):
     assert (after.how, after.status, project.executions) == ("running", 0, 3)
 
 
-def test_the_retry_waits_for_other_flights_and_its_verdict_is_stored(project):
-    call = project.task("command", reuse=True)
+def test_the_retry_waits_for_other_flights_and_lets_newcomers_pass(project):
+    call = project.task("command", reuse=True, lock="db")
     project.hold()
     project.start(project.task("command", project.job("other"), name="other")).says("read one")
     caller = project.start(call)
-    os.kill(project.started(2), signal.SIGTERM)
+    os.kill(project.started(2), signal.SIGKILL)
     caller.says("waiting for memory")
-    assert project.executions == 2
+    assert project.run(project.task("command", ["true"], name="new", lock="db", wait=0)).status == 0
     project.release()
-    assert (caller.finish().status, project.run(call).how) == (0, "reused")
+    assert (caller.finish().status, caller.out) == (0, "read one\ndone\n")
+    assert project.run(call).how == "reused"
+
+
+def test_a_task_that_aborts_is_neither_tried_again_nor_stored(project):
+    command = ["sh", "-c", "ulimit -c 0; kill -ABRT $$"]
+    for _ in range(2):
+        caller = project.run(project.task("command", command, reuse_failures=True))
+        assert (caller.status, caller.err.count("running check")) == (134, 1)
 
 
 def test_without_reuse_a_killed_task_is_not_repeated(project):

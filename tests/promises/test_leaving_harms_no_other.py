@@ -17,7 +17,7 @@ def all_pass(project, callers):
     project.release()
     for caller in callers:
         assert caller.finish().status == 0
-        assert caller.out.endswith("read one\ndone\n")
+        assert caller.out == "read one\ndone\n"
     until(lambda: not project.processes())
 
 
@@ -94,7 +94,7 @@ def test_a_function_goes_on_without_a_follower_or_a_waiter(project, number):
 @each_signal
 @each_reach
 def test_a_commands_callers_outlast_its_keeper(project, send, number):
-    call = project.task("command")
+    call = project.task("command", reuse=True)
     project.hold()
     callers = [project.start(call).says("read one") for _ in range(2)]
     (keeper,) = project.keepers()
@@ -103,9 +103,31 @@ def test_a_commands_callers_outlast_its_keeper(project, send, number):
         project.started(2)
         assert not is_running(project.started(1))
         for caller in callers:
-            until(lambda caller=caller: caller.out.count("read one") == 2)
+            until(lambda caller=caller: caller.err.count("a warning") == 2)
     all_pass(project, callers)
     assert project.executions == (1 if number == signal.SIGHUP else 2)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_half_done_command_without_reuse_is_not_run_again(project, number):
+    call = project.task("command")
+    project.hold()
+    callers = [project.start(call).says("read one") for _ in range(2)]
+    project.keepers()[0].send_signal(number)
+    for caller in callers:
+        assert caller.finish().status == 128 + number
+        assert "it was not run again" in caller.err
+    assert project.executions == 1
+
+
+def test_a_follower_takes_over_a_command_that_died_with_its_leader(project):
+    call = project.task("command")
+    project.hold()
+    leader, follower = (project.start(call).says("read one") for _ in range(2))
+    os.kill(leader.pid, signal.SIGKILL)
+    project.keepers()[0].kill()
+    project.started(2)
+    all_pass(project, [follower])
 
 
 @each_signal
@@ -134,6 +156,18 @@ def test_a_suspended_leader_keeps_its_lock_and_waiters_say_so(project, interface
     os.killpg(leader.pid, signal.SIGCONT)
     all_pass(project, [leader, follower, waiter])
     assert [event for event, _, _ in project.journal] == ["start", "end"] * 2
+
+
+def test_followers_of_a_suspended_function_leave_at_wait_or_on_cancel(project):
+    call = project.task("function", wait=1)
+    project.hold()
+    leader, follower = (project.start(call).says("read one") for _ in range(2))
+    os.killpg(leader.pid, signal.SIGSTOP)
+    assert follower.finish().status == 75
+    assert "is suspended; resume it" in follower.err
+    assert project.run(["single-flight", "cancel", "check"]).status == 0
+    assert leader.finish().status == 143
+    until(lambda: not project.processes())
 
 
 def test_ctrl_c_returns_at_once_if_others_follow_whose_seats_were_deleted(project):

@@ -7,6 +7,7 @@ lazy from importlib.metadata import version
 
 from single_flight import discovery
 from single_flight.errors import SingleFlightError, UsageError, suggest
+from single_flight.switches import disabled
 lazy from single_flight.keys import scan
 lazy from single_flight.system.signals import die_of_ctrl_c
 
@@ -48,7 +49,7 @@ def _dispatch(words: list[str]) -> int:
         if not hint.startswith("did"):
             hint = "a task, options or a command go after single-flight run; see --help"
         raise UsageError(f"unknown command {words[0]}; {hint}")
-    if words[0] in _CALLS:
+    if words[0] in _CALLS and not disabled():
         scan.begin(words)
     command = discovery.load(commands[words[0]])
     assert callable(command)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -82,6 +83,15 @@ class Flight:
                     found[f"{folder}/{name}"] = seat.held()
         return found
 
+    def leader_was_killed(self) -> bool:
+        """Whether the leader has gone and left its seat behind. It has a moment to do either."""
+        path, deadline = self.file(f"{LEADER}.{SEAT}"), time.monotonic() + 2
+        while alive := self.seats().get(path):
+            if time.monotonic() > deadline:
+                break
+            time.sleep(0.01)
+        return not alive and os.path.exists(path)
+
     def clear_seats(self, crowd_is_gone: bool = False) -> bool:
         """Remove the seats that killed callers have left behind, and say whether there were any.
 
@@ -126,6 +136,11 @@ class Seat:
             self._seat.keep()
         elif not self._is_last():
             raise KeyboardInterrupt
+
+    def vacate(self) -> None:
+        """Leave no seat behind, as this caller has lived to see the flight's end."""
+        state.remove_whole(self._path)
+        self._seat.release()
 
     def give_up(self) -> None:
         """Leave on purpose, unlike a killed caller, whose retry the flight would wait for."""

@@ -7,7 +7,8 @@ from single_flight.console import REPEAT, STDERR, STDOUT
 from single_flight.flights import log
 from single_flight.flights.flight import ENDED, Seat
 from single_flight.flights.playback import Playback
-from single_flight.model import LOST, Call, Outcome
+from single_flight.flights.suspension import Suspension
+from single_flight.model import LOST, Call, Function, Outcome
 from single_flight.units import show_duration
 
 KEEPER_DIED = Outcome(137, LOST, "lost with its keeper")
@@ -28,6 +29,7 @@ class Follower:
 
     def follow(self) -> Outcome:
         """Deliver the output until the flight ends."""
+        suspension = Suspension(self._seat.flight, self._call.options.wait)
         try:
             while True:
                 alive = self._seat.live.held()  # Asked first, so that we read all that it wrote.
@@ -36,6 +38,8 @@ class Follower:
                     return self.outcome(self._end)
                 if not alive:  # A keeper that marked the end lived, but could not write it.
                     return DAMAGED if self._seat.flight.has(ENDED) else KEEPER_DIED
+                if isinstance(self._call.work, Function):
+                    suspension.check()
                 self._seat.live.wait(self.nap())
         except log.Damaged:
             return DAMAGED

@@ -17,12 +17,13 @@ from single_flight.flights.flight import (
 )
 from single_flight.keys.key import Key
 from single_flight.locks import lineage
-from single_flight.model import CANCELLED, FINISHED, LOST, MERGED, Answer, Call, Outcome
+from single_flight.model import CANCELLED, FINISHED, LOST, MERGED, Answer, Call, Command, Outcome
 from single_flight.units import show_duration
-lazy from single_flight.flights.follow import Follower
+lazy from single_flight.flights.follow import KEEPER_DIED, Follower
 lazy from single_flight.flights.leaving import leaving_properly
 lazy from single_flight.flights.playback import LivePlayback, move_value
 lazy from single_flight.locks.queueing import following
+lazy from single_flight.system.spawn import KEEPER_IS_A_PROCESS
 
 
 def join(call: Call, key: Key) -> Answer | None:
@@ -105,6 +106,8 @@ def _follow(call: Call, key: Key, flight: Flight, header: Header) -> Answer | No
                 playback = LivePlayback(call.console, header.terminals, header.worktree, here)
                 os.lseek(seat.log, 0, os.SEEK_SET)
                 Follower(call, seat, playback).follow()
+        if outcome.ending == LOST and _must_not_be_repeated(call, flight, outcome):
+            return outcome
         if why:
             call.say(f"{why}; running {call.task.name} again, so its output starts over")
             return None
@@ -114,6 +117,13 @@ def _follow(call: Call, key: Key, flight: Flight, header: Header) -> Answer | No
         return outcome._replace(value=move_value(outcome.value, header.worktree, here))
 
     return answer
+
+
+def _must_not_be_repeated(call: Call, flight: Flight, lost: Outcome) -> bool:
+    """A half-done command is taken over only if it died with its leader, or has `reuse`."""
+    if call.options.reuse or not isinstance(call.work, Command) or not KEEPER_IS_A_PROCESS:
+        return False
+    return lost.why == KEEPER_DIED.why and not flight.leader_was_killed()
 
 
 def _visibly_if_nested(call: Call, flight: Flight) -> contextlib.AbstractContextManager[None]:

@@ -19,3 +19,4 @@ def leaving_properly(seat: Seat, follow: Callable[[], object]) -> Iterator[None]
     except BrokenPipeError:
         seat.give_up()
         raise
+    seat.vacate()

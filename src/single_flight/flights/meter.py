@@ -44,6 +44,8 @@ class Meter:
         own = processes.command_line(self._job.pid)
         members = self.measure().members if self._job.owns_children else set()
         others = [each for each in members if processes.command_line(each.pid) != own]
+        # A suspended function cannot unwind, so it would keep its locks and its followers.
+        processes.resume([self._job.pid, *(each.pid for each in members)])
         processes.stop(VARIABLE, self._ticket, others)
 
     def stop_all(self) -> None:

@@ -1,5 +1,6 @@
 """Flights of different keys share the machine by the memory that they were seen to need."""
 
+import time
 from typing import NamedTuple
 
 from single_flight import state
@@ -11,7 +12,9 @@ lazy from single_flight.system.processes import available_memory
 
 MEMORY = "memory"  # The line that all tasks share. For its slots, each has a line of its own.
 UNMEASURED = 1 << 30
-EVERYTHING = 1 << 60  # The claim of a retry after a kill, which waits for all other flights.
+RETRY = "retry"  # Where a killed task waits for memory to be freed. Nobody queues behind it.
+_RETRY_PATIENCE = 60.0
+_EVERYTHING = 1 << 60  # What a retry of release 0.2 claims.
 _REMEMBERED = 20  # Enough that a run of early failures does not hide what a whole flight needs.
 
 
@@ -53,8 +56,15 @@ def record_usage(site: Site, name: str, peak: int, seconds: float | None) -> Non
 def measured(site: Site, ticket: Ticket, name: str) -> Ticket:
     """The ticket with what history knows under that name."""
     usage = read_usage(site, name)
-    claim = EVERYTHING if ticket.claim == EVERYTHING else usage.claim
-    return ticket._replace(usual=usage.usual, claim=claim if ticket.family else 0)
+    return ticket._replace(usual=usage.usual, claim=usage.claim if ticket.family else 0)
+
+
+def obstacle_to_retry(killed_at: float, queue: Queue, stuck: set[str]) -> Obstacle | None:
+    """The flights that shared the memory with a task when it was killed, for a minute at most."""
+    if time.time() > killed_at + _RETRY_PATIENCE:
+        return None
+    others = [t for t in queue.running() if t.family and t.since < killed_at and t.id not in stuck]
+    return Obstacle("memory", others, 0, others, RETRY) if others else None
 
 
 def obstacle(
@@ -76,7 +86,7 @@ def obstacle(
     else:
         what = "a slot" if me.usual else "the task's first flight to be measured"
     full = len(family) >= slots if slots else bool(family and not me.usual)
-    need = "all" if me.claim == EVERYTHING else show_size(me.claim)
+    need = show_size(me.claim)
     return in_line(me.family, what, family, full) or in_line(
         MEMORY, f"memory (it needs {need})", running, not _fits(me.claim, running, budget)
     )
@@ -85,8 +95,7 @@ def obstacle(
 def _fits(claim: int, running: list[Ticket], budget: int | None) -> bool:
     if not running:
         return True
-    # A retry has had the machine to itself once it is admitted; it shuts nobody out after that.
-    claims = [(t.memory if t.claim == EVERYTHING else t.claim, t.memory) for t in running]
+    claims = [(t.memory if t.claim == _EVERYTHING else t.claim, t.memory) for t in running]
     if budget is not None and claim + sum(map(max, claims)) > budget:
         return False
     return claim + sum(max(0, peak - used) for peak, used in claims) <= available_memory()

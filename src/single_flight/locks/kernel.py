@@ -8,6 +8,7 @@ import time
 from single_flight import state
 from single_flight.errors import UsageError
 from single_flight.latch import Latch
+from single_flight.removal import Removal
 from single_flight.system import files
 from single_flight.worktree import STATE, cache_folder, within
 lazy from single_flight.system.anchor import Anchor
@@ -27,6 +28,7 @@ class KernelLatch(Latch):
         self._shared: bool | None = None  # How it is held, if it is.
         self._freed: _thread.LockType | None = None
         self._anchor = _anchor_of(path)
+        self._removal: Removal | None = None
 
     def take(self, shared: bool = False) -> bool:
         anchor = self._anchor
@@ -40,7 +42,7 @@ class KernelLatch(Latch):
                 raise
             self._shared = shared if anchor.held else None
             return anchor.held
-        self._shared = shared
+        self._shared, self._removal = shared, Removal(self._path)
         if anchor and not anchor.take(shared):
             self.release()
         return self._shared is not None
@@ -67,6 +69,8 @@ class KernelLatch(Latch):
     def keep(self) -> bool:
         if self._shared is None or self._is_current():
             return self._shared is not None
+        if self._removal and not os.path.exists(self._path) and not self._removal.is_over():
+            return True
         try:  # The file was deleted, and newcomers would lock another: lock that one too.
             fd = self._open()
         except OSError:
@@ -75,7 +79,7 @@ class KernelLatch(Latch):
             os.close(fd)
             return bool(self._anchor and self._anchor.held)
         self._deleted.append(self._fd)
-        self._fd = fd
+        self._fd, self._removal = fd, Removal(self._path)
         return True
 
     def wait(self, timeout: float) -> None:

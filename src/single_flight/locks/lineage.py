@@ -15,6 +15,7 @@ VARIABLE = "SINGLE_FLIGHT_INSIDE"
 _BEFORE_ENV = 10  # The arguments of `Popen` that come before `env`.
 
 _inherited = tuple(os.environ.get(VARIABLE, "").split())
+_known = VARIABLE in os.environ
 _entered: contextvars.ContextVar[tuple[str, ...]] = contextvars.ContextVar("single_flight")
 _open: dict[str, tuple[str, ...]] = {}  # Each open ticket of this process, with those around it.
 _threads: dict[str, int] = {}
@@ -27,6 +28,18 @@ def inside() -> tuple[str, ...]:
     if own is None and _open:
         own = getattr(sys.modules["threading"].current_thread(), "_single_flight", ())
     return (*_inherited, *(id for id in own or () if id in _open))
+
+
+def is_known() -> bool:
+    """Whether this process has been told what it runs inside, or has found that out."""
+    return _known
+
+
+def adopt(ids: list[str]) -> None:
+    """Run inside these tickets, outermost first, as if the variable had named them."""
+    global _inherited, _known
+    with _lock:
+        _inherited, _known = tuple(ids), True
 
 
 def in_this_thread(id: str) -> bool:

@@ -3,12 +3,19 @@
 from collections.abc import Callable
 
 from single_flight.errors import UsageError
-from single_flight.locks import lineage
+from single_flight.locks import ancestry, lineage
 from single_flight.locks.admission import MEMORY
 from single_flight.locks.queue import Queue
 from single_flight.locks.tickets import ADMITTING, FOLLOWING, HOLDING, Ticket, tag
 from single_flight.locks.wants import Want
 from single_flight.site import Site
+
+
+def recover_lineage(queue: Queue) -> None:
+    """turbo, tox and `env -i` drop the variable, so look among the holders for our ancestors."""
+    if not lineage.is_known() and (holders := queue.tagged(HOLDING)):
+        tags, ids = ancestry.traces()
+        lineage.adopt(sorted(holders & set(ids).union(*map(queue.tagged, tags))))
 
 
 def nest(site: Site, ticket: Ticket, around: list[Ticket]) -> Ticket:

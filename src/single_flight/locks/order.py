@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable
 
+from single_flight.locks.admission import RETRY
 from single_flight.locks.queue import Obstacle, Queue
-from single_flight.locks.tickets import ADMITTING, Ticket
+from single_flight.locks.tickets import ADMITTING, Ticket, tag
 
 
 def obstacle(me: Ticket, queue: Queue, stuck: set[str]) -> Obstacle | None:
     """Who has or gets our locks before us. The `stuck` are waiting for us, so we pass them."""
     holders = queue.holders(me)
-    ahead = [id for id in queue.rivals(me) if id < me.id and id not in stuck]
+    passed = stuck | queue.tagged(tag(ADMITTING, RETRY))
+    ahead = [id for id in queue.rivals(me) if id < me.id and id not in passed]
     # Each watches only the one before it, so a release wakes one waiter and not all.
     before = _rival(me, queue, reversed(ahead)) or next(reversed(holders), None)
     if before is None:

@@ -21,14 +21,16 @@ def queue_to_run(call: Call) -> Turn:
     """Queue for the task's lock, its named locks, and its memory."""
     options = call.options
     ticket = ticket_to_run(call)
-    return Turn(call.site, call.console, ticket, options.wait, call.task.name, options.slots)
+    turn = Turn(call.site, call.console, ticket, options.wait, call.task.name, options.slots)
+    if call.progress.kills:
+        turn.killed_at = time.time()
+    return turn
 
 
 def ticket_to_run(call: Call) -> Ticket:
     site, options = call.site, call.options
     return _ticket_of(call)._replace(
         family="" if options.port else state.digest([site.repository, call.task.name]),
-        claim=admission.EVERYTHING if call.progress.kills else 0,
         port=options.port,
     )
 

@@ -10,6 +10,7 @@ from single_flight import state
 from single_flight.errors import UsageError
 from single_flight.locks.lineage import VARIABLE
 from single_flight.locks.wants import Want
+from single_flight.removal import Removal
 from single_flight.site import Site
 lazy from single_flight.system import processes
 
@@ -99,20 +100,31 @@ class Posting:
     def __init__(self, site: Site, ticket: Ticket) -> None:
         self.ticket = ticket
         self.latches = {}
+        self._added: set[str] = set()
+        self._removals: dict[str, Removal] = {}
         for folder in site.shared:
             path = f"{folder}/queue/{ticket.id}"
             latch = site.latch(f"{path}.live")
             with contextlib.suppress(OSError):
                 latch.take()
                 self.latches[path] = latch
-                self._post(path, ticket.tags)
+                self._post_whole(path)
 
     def update(self, ticket: Ticket) -> None:
         old, self.ticket = self.ticket, ticket
-        if ticket != old:
-            for path in self.latches:
+        if ticket == old:
+            return
+        for path in self.latches:
+            if os.path.exists(f"{path}.{TICKET}"):
                 self._post(path, ticket.tags - old.tags)
-                _untag(path, old.tags - ticket.tags)
+            elif ticket.tags != old.tags:  # Any other news can wait for a beat.
+                self._post_whole(path)
+            _untag(path, old.tags - ticket.tags)
+
+    def add_tag(self, tag: str) -> None:
+        self._added.add(tag)
+        for path in self.latches:
+            _tag(path, [tag])
 
     def beat(self) -> None:
         """Show that we are awake, and put the ticket back if it was deleted."""
@@ -121,7 +133,8 @@ class Posting:
             try:
                 os.utime(f"{path}.{TICKET}")
             except OSError:
-                self._post(path, self.ticket.tags)
+                if self._removals[path].is_over():
+                    self._post_whole(path)
 
     def withdraw(self) -> None:
         for path in self.latches:
@@ -137,11 +150,13 @@ class Posting:
             latch.close()
         self.latches = {}
 
+    def _post_whole(self, path: str) -> None:
+        self._post(path, self.ticket.tags | self._added)
+        self._removals[path] = Removal(path)
+
     def _post(self, path: str, tags: Iterable[str]) -> None:
         if state.save(f"{path}.{TICKET}", self.ticket._asdict(), version=_VERSION):
-            with contextlib.suppress(OSError):
-                for each in tags:
-                    os.close(state.create(f"{path}.{each}"))
+            _tag(path, tags)
 
 
 def look_up(site: Site, id: str) -> tuple[Ticket | None, list[Ticket]]:
@@ -199,6 +214,12 @@ def _read(path: str) -> Ticket | None:
         return None
     record.update(wants=[Want(*want) for want in record["wants"]], path=path)
     return Ticket(**record)
+
+
+def _tag(path: str, tags: Iterable[str]) -> None:
+    with contextlib.suppress(OSError):
+        for each in tags:
+            os.close(state.create(f"{path}.{each}"))
 
 
 def _untag(path: str, tags: Iterable[str]) -> None:

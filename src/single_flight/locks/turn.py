@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from single_flight.console import Console
 from single_flight.latch import Latch
-from single_flight.locks import admission, lineage, nesting, order
+from single_flight.locks import admission, ancestry, lineage, nesting, order
 from single_flight.locks.queue import Obstacle, Queue
 from single_flight.locks.tickets import ADMITTING, HOLDING, WAITING, Posting, Ticket
 from single_flight.locks.waiting import Waiting
@@ -40,7 +40,6 @@ class Turn:
         self._asked = ticket
         self._usage = usage
         self._slots = slots
-        self._lineage = lineage.inside()
         self._waiting = Waiting(console, wait)
         self._watched: Sequence[Ticket] = ()
         self._blocker: Latch | None = None
@@ -50,8 +49,11 @@ class Turn:
         self._beater = os.getpid()
         self._buried: set[str] = set()
         self.waited = 0.0
+        self.killed_at = 0.0  # When the flight was killed that this turn is to retry.
         queue = self._look()
         queue.sweep()
+        nesting.recover_lineage(queue)
+        self._lineage = lineage.inside()
         ticket = nesting.nest(site, ticket, self._around(queue))
         self._locks = self._latches(ticket)
         self._held: list[tuple[Want, list[Latch]]] = []
@@ -68,6 +70,8 @@ class Turn:
         if now >= min(self._review_at, self._waiting.deadline) or self._watched_moved():
             if not (obstacle := self._try()):
                 self._watch(())
+                if ancestry.has_started_nothing():
+                    self._posting.add_tag(ancestry.process_tag(os.getpid()))
                 return True
             self._stand_in_line(obstacle)
         if self._blocker:
@@ -110,6 +114,8 @@ class Turn:
 
     def _beat(self, now: float) -> None:
         if now >= self._beat_at or self._beater != os.getpid():  # A keeper takes over at once.
+            if self._beater != os.getpid():
+                self._posting.add_tag(ancestry.process_tag(os.getpid()))
             self._beat_at, self._beater = now + 1, os.getpid()
             self._posting.beat()
 
@@ -135,6 +141,8 @@ class Turn:
         nesting.refuse_cycle(me, queue)
         stuck = nesting.stuck_behind(me, queue)
         if (found := order.obstacle(me, queue, stuck)) or not me.family:
+            return found
+        if found := admission.obstacle_to_retry(self.killed_at, queue, stuck):
             return found
         budget = self._site.config.memory
         return admission.obstacle(self._measured(), queue, stuck, self._slots, budget)

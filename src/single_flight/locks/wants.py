@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from single_flight import state
 from single_flight.errors import UsageError
+from single_flight.lock_names import SCOPES
 from single_flight.site import Site
 from single_flight.worktree import STATE, cache_folder
 
@@ -41,10 +42,8 @@ def named_wants(site: Site, locks: Iterable[str]) -> list[Want]:
 def _named(site: Site, text: str) -> Want:
     full = text.removesuffix(":shared")
     scope, _, name = full.partition(":")
-    if scope not in ("worktree", "repo", "team") or ":" not in full:
+    if scope not in SCOPES or ":" not in full:
         scope, name = "machine", full
-    if not name:
-        raise UsageError(f"lock {text!r} has no name; write it like repo:db or repo:db:shared")
     file = f"locks/{state.slug(name)}"
     owner, addresses = {
         "worktree": (site.root, [f"{folder}/{file}" for folder in site.own]),

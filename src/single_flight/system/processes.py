@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import signal
+import sys
 import time
 from collections.abc import Iterable
 
@@ -72,6 +74,25 @@ def is_suspended(pid: int) -> bool:
     with contextlib.suppress(*HIDDEN):
         return psutil.Process(pid).status() == psutil.STATUS_STOPPED
     return False
+
+
+def resume(pids: Iterable[int]) -> None:
+    if sys.platform != "win32":
+        for pid in pids:
+            with contextlib.suppress(OSError):
+                os.kill(pid, signal.SIGCONT)
+
+
+def ancestors_up_to(variable: str) -> tuple[list[int], str]:
+    """Our ancestors' pids as far as the first that started with a variable, and its value there."""
+    pids = []
+    with contextlib.suppress(*HIDDEN):
+        for process in psutil.Process().parents():
+            pids.append(process.pid)
+            with contextlib.suppress(*HIDDEN):
+                if (value := process.environ().get(variable)) is not None:
+                    return pids, value
+    return pids, ""
 
 
 def command_line(pid: int) -> list[str]:

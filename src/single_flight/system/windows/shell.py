@@ -10,7 +10,24 @@ _CMD = ["cmd", "/d", "/c"]
 
 
 def shell(script: str, arguments: Sequence[str] = ()) -> list[str]:
-    return [*_CMD, " ".join([script.rstrip(), *map(_quoted, arguments)])]
+    return [*_CMD, _one_line(script, "".join(f" {_quoted(word)}" for word in arguments))]
+
+
+def _one_line(script: str, appended: str) -> str:
+    """`cmd` runs only the first line that it is given, so the lines are chained with `&&`."""
+    lines = [line.strip() for line in re.sub(r"\^\r?\n", "", script).splitlines()]
+    lines = [line for line in lines if line and not re.match(r"(?i)@?rem\b|::", line)] or [""]
+    lines[-1] += appended
+    if len(lines) == 1:
+        return lines[0]
+    text = ""
+    for line in lines:
+        if text and not text.endswith(("(", "&", "|")) and not line.startswith(")"):
+            text += "&& "
+        # Without brackets, these would take in the lines around them.
+        loose = re.search(r"(?i)^(?:if|for)\b|\|\||(?<![&>^])&(?!&)", re.sub('"[^"]*"', "", line))
+        text += f"({line})" if loose and not line.endswith(("(", "&", "|")) else line
+    return text
 
 
 def spellings(program: str) -> list[str]:
