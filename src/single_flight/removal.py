@@ -6,7 +6,7 @@ import time
 from single_flight.system import files
 from single_flight.worktree import STATE
 
-_PATIENCE = 1.0
+_PATIENCE = 5.0
 
 
 class Removal:

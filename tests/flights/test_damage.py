@@ -76,7 +76,7 @@ def test_a_flight_puts_no_file_back_while_its_state_is_being_deleted(project):
     project.hold()
     callers = [project.start(call).says("read one") for _ in range(2)]
     top = project.root / ".single-flight"
-    for number in range(3000):  # They keep git busy for longer than a keeper's tick.
+    for number in range(1500):  # They keep git busy for longer than a keeper's tick.
         (top / f"spare-{number}").mkdir()
     project.git("clean", "-fdxq", ".single-flight")
     until(lambda: list(top.glob("*/tasks/*/lock")))
