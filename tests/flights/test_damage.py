@@ -117,7 +117,7 @@ def test_a_disk_that_fills_in_flight_loses_nobody_any_output(project, interface)
     project.release()
     whole = "read one\ndone\n" + "".join(f"{number}\n" for number in range(1, 200001))
     assert (leader.finish().status, follower.finish().status) == (3, 3)
-    assert leader.out == whole and follower.out.endswith(whole)
+    assert leader.out == follower.out == whole
     assert "not stored: the disk is full" in leader.err
     assert "a full disk; running check again" in follower.err
 

@@ -51,9 +51,9 @@ def test_one_follower_takes_over_from_a_sandbox_that_is_torn_down(project):
     call = project.task("command")
     project.hold()
     leader = project.start(sandboxed(project, call)).says("read one")
-    followers = [project.start(c).says("read one") for c in (call, sandboxed(project, call))]
+    followers = [project.start(c).says("a warning") for c in (call, sandboxed(project, call))]
     os.kill(leader.pid, signal.SIGKILL)
-    until(lambda: all(follower.out.count("read one") == 2 for follower in followers))
+    until(lambda: all(follower.err.count("a warning") == 2 for follower in followers))
     project.release()
     assert [follower.finish().status for follower in followers] == [0, 0]
     assert [event for event, _, _ in project.journal] == ["start", "start", "end"]

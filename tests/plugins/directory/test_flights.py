@@ -100,12 +100,14 @@ def test_a_command_outlives_its_leader_and_deleted_state(project):
 
 def test_a_killed_keeper_is_taken_over_at_once(project):
     project.hold()
-    callers = [project.start(project.task("command")).says("read one") for _ in range(3)]
+    callers = [
+        project.start(project.task("command", reuse=True)).says("read one") for _ in range(3)
+    ]
     os.kill(keeper(project), signal.SIGKILL)
     project.started(2)
     assert not is_running(project.started(1))
     for caller in callers:
-        until(lambda: caller.out.count("read one") == 2)  # noqa: B023
+        until(lambda: caller.err.count("a warning") == 2)  # noqa: B023
     project.release()
     assert [caller.finish().status for caller in callers] == [0] * 3
     assert project.executions == 2
