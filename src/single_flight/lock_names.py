@@ -4,7 +4,10 @@ lazy import difflib
 
 SCOPES = ("worktree", "repo", "team")
 _SHARED = "shared"
-_MEANT = {"repository": "repo", "machine": "", "global": "", "exclusive": ""}
+# The words that can stand first and last, and those that users guess, each with its spelling.
+_LAST = {_SHARED: _SHARED, "exclusive": ""}
+_FIRST = {scope: scope for scope in SCOPES} | _LAST
+_FIRST |= {"repository": "repo", "machine": "", "global": ""}
 
 
 def near_miss(text: str) -> str:
@@ -14,7 +17,7 @@ def near_miss(text: str) -> str:
     parts = text.split(":")
     words = [word for part in parts if (word := part.strip())]
     if len(words) > 1:
-        words[0], words[-1] = _keyword(words[0]), _keyword(words[-1])
+        words[0], words[-1] = _keyword(words[0], _FIRST), _keyword(words[-1], _LAST)
         words = [word for word in words if word]
     if len(words) > 1 and (words[0] == _SHARED or words[-1] in SCOPES) and words[0] not in SCOPES:
         words.sort(key=lambda word: (word not in SCOPES) + (word == _SHARED))
@@ -25,11 +28,10 @@ def near_miss(text: str) -> str:
     return "" if words == parts else f"did you mean {':'.join(words) or 'db'}?"
 
 
-def _keyword(word: str) -> str:
+def _keyword(word: str, known: dict[str, str]) -> str:
     """The scope or mode that a word is a misspelling of, or else the word."""
-    known = (*SCOPES, _SHARED)
-    if word in known or any(map(str.isdigit, word)):
-        return word
-    alike = [each for each in (*known, *_MEANT) if abs(len(each) - len(word)) <= 1]
+    alike = [each for each in known if abs(len(each) - len(word)) <= 1]
+    if word in known or not alike or any(map(str.isdigit, word)):
+        return known.get(word, word)
     near = difflib.get_close_matches(word.lower(), alike, 1, 0.75)
-    return _MEANT.get(near[0], near[0]) if near else word
+    return known[near[0]] if near else word

@@ -196,6 +196,7 @@ def test_near_misses_of_lock_names_are_told_from_names():
         assert {near_miss(slip) for slip in slips} == {f"did you mean {name}?"}
     assert near_miss("db,cache") and near_miss("repo:shared")
     names = [*meant, "port:5432", "test:db", "db:shard1", "report:a", r"C:\a b", "worktree:repo"]
+    names += ["repo:teams", "db:global"]
     assert [name for name in names if near_miss(name)] == []
 
 

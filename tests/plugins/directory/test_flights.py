@@ -27,14 +27,14 @@ fcntl.flock = flock
 @pytest.fixture(autouse=True)
 def without_kernel_locks(project):
     project.write("single-flight.toml", SETTING)
-    (project.controls / "sitecustomize.py").write_text(NO_FLOCK)
-    path = [str(project.controls), *filter(None, [project.env.get("PYTHONPATH")])]
+    (project.folder / "home/sitecustomize.py").write_text(NO_FLOCK)
+    path = [str(project.folder / "home"), *filter(None, [project.env.get("PYTHONPATH")])]
     project.env["PYTHONPATH"] = os.pathsep.join(path)
 
 
 @pytest.fixture
 def with_kernel_locks(project, without_kernel_locks):
-    (project.controls / "sitecustomize.py").unlink()
+    (project.folder / "home/sitecustomize.py").unlink()
 
 
 def owner_file(project):
@@ -217,7 +217,7 @@ class TestMixedSettings:
 def test_the_documented_provider_conforms(project):
     [code] = re.findall(r"(?s)```python\n(.*?)```", (REPOSITORY / "docs/providers.md").read_text())
     project.write("test_mine.py", code)
-    (project.controls / "sitecustomize.py").unlink()
+    (project.folder / "home/sitecustomize.py").unlink()
     suite = project.run([sys.executable, "-m", "pytest", "-q", "test_mine.py"])
     assert suite.status == 0, suite
     project.write("mine.dist-info/entry_points.txt", "[single_flight]\nmine = test_mine\n")
