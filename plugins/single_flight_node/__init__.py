@@ -23,12 +23,7 @@ def single_flight_key(call: api.Call) -> api.Facts | None:
         os.path.join(folder, name) for folder in folders for name in ("node_modules", ".pnp.cjs")
     )
     places = [path for path in paths if os.access(path, os.F_OK)]
-    # Whatever its inputs are, a task's definition counts, and a script's is in package.json.
-    scripted = call.options.inputs and _involves_a_script(call)
-    if not places and not scripted:
-        return None
-    manifests = [f"{folder}/package.json" for folder in above if api.within(folder, call.site.root)]
-    return installed_packages(call, places, manifests if scripted else [])
+    return installed_packages(call, places) if places else None
 
 
 @api.hookimpl
@@ -80,9 +75,3 @@ def _in_a_script(env: Mapping[str, str]) -> bool:
 
 def _words(call: api.Call) -> list[str]:
     return " ".join(call.work.argv).split() if isinstance(call.work, api.Command) else []
-
-
-def _involves_a_script(call: api.Call) -> bool:
-    """A makefile or a function may start one too, but only a command shows that it does."""
-    starts_one = (api.program_name(word) in MANAGERS for word in _words(call))
-    return _in_a_script(call.env) or any(starts_one)

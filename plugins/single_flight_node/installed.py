@@ -7,22 +7,24 @@ from collections.abc import Iterator
 from typing import Any
 
 from single_flight import api
+lazy from single_flight_node.patches import patched_packages
 
 # Each manager's own record of an install. It tells apart two builds that have one version.
 _RECORDS = (".package-lock.json", ".pnpm/lock.yaml", ".yarn-integrity", ".yarn-state.yml")
 _BUN_STORE = ".bun"
 
 
-def installed_packages(call: api.Call, places: list[str], manifests: list[str]) -> api.Facts:
+def installed_packages(call: api.Call, places: list[str]) -> api.Facts:
     """`places` are `node_modules` folders and Plug'n'Play maps, the nearest first."""
 
     def describe(memo: api.Memo) -> dict[str, Any]:
-        return _Survey(memo, call.site.root).of(places, manifests)
+        return _Survey(memo, call.site.root).of(places)
 
-    found = call.keys.memoize(["node 2", places, manifests], describe)
+    found = call.keys.memoize(["node 3", places], describe)
     values = found["values"]
     for folder in found["linked"]:
         values |= call.keys.linked(folder, built=True).values
+    values |= call.keys.include(found["patched"]).values
     return api.Facts(values, found["watch"])
 
 
@@ -33,7 +35,7 @@ class _Survey:
         self._watch: list[str] = []
         self._linked: set[str] = set()
 
-    def of(self, places: list[str], manifests: list[str]) -> dict[str, Any]:
+    def of(self, places: list[str]) -> dict[str, Any]:
         values: dict[str, str] = {}
         for place in places:
             if place.endswith(".pnp.cjs"):
@@ -52,11 +54,10 @@ class _Survey:
                 values |= {n: v for n, v in versions.items() if "/node_modules/" not in n}
             if versions or digests:  # Tools make a bare node_modules for their caches.
                 values[os.path.relpath(place, self._root)] = "#" + api.digest([versions, digests])
-        for path in manifests:
-            if text := self._memo.read(path):
-                values[os.path.relpath(path, self._root)] = "#" + api.digest(text)
-                self._watch.append(path)
-        return {"values": values, "watch": self._watch, "linked": sorted(self._linked)}
+        projects = dict.fromkeys(map(os.path.dirname, places))
+        patched = [path for project in projects for path in patched_packages(project, self._memo)]
+        linked = sorted(self._linked)
+        return {"values": values, "watch": self._watch, "linked": linked, "patched": patched}
 
     def _digests(self, paths: list[str]) -> list[str]:
         present = [path for path in paths if self._memo.watch(path)]

@@ -11,8 +11,8 @@ from pluggy import HookRelay
 from single_flight import state
 from single_flight.encoding import Unstable, encode
 from single_flight.errors import UsageError
-from single_flight.keys import environment, scan
-from single_flight.keys.content import file_digest
+from single_flight.keys import environment, rows, scan
+from single_flight.keys.content import SIZE, file_digest
 from single_flight.keys.files import Tree
 from single_flight.keys.index import Snapshot
 from single_flight.keys.listing import Selection, holds, named
@@ -115,6 +115,27 @@ class KeyReader:
         found = self._snapshot(folder, *([Pattern("", "", folder, derived=True)] if built else []))
         self._linked[folder] = int(state.digest(found.signatures), 16)
         return Facts({folder: "#" + state.digest(found.listing.files + found.digests)})
+
+    def include(self, paths: Iterable[str]) -> Facts:
+        """Files and folders that count whatever `inputs` and git say, unless they are excluded."""
+        site = self._call.site
+        names = sorted({relative_path(path, site.root) for path in paths})
+        names = [name for name in names if not holds(self._listing, os.fsencode(name) + b"\0")]
+        if not names:
+            return Facts({})
+        patterns = tuple(Pattern("" if n == "." else n, "", n, derived=True) for n in names)
+        selection = Selection(patterns, self._dropped())
+        tree = self._trees.setdefault(selection, Tree(site, selection))
+        with tree.looking(read=True):
+            pass
+        values = {}
+        for pattern in patterns:
+            content, signatures = _under(pattern.path, tree.snapshot)
+            if content:
+                values[pattern.written] = "#" + state.digest(content)
+                stamp = int(state.digest(signatures), 16)
+                self._linked[os.path.join(site.root, pattern.path)] = stamp
+        return Facts(values)
 
     def memoize[Value](self, name: object, compute: Callable[[Memo], Value]) -> Value:
         """What `compute` gives, which JSON must carry, kept until a file that it read changes."""
@@ -254,6 +275,17 @@ def seal(key: Key, repository: str) -> Key:
 
 def patterns_of(call: Call, entries: Iterable[str]) -> tuple[Pattern, ...]:
     return parse_patterns(entries, call.task.folder, call.site.root)
+
+
+def _under(path: str, found: Snapshot) -> tuple[bytes, bytes]:
+    """The names and digests of the files at or under a path, and their signatures."""
+    top = os.fsencode(path and f"{path}/")
+    content, signatures, width = [], [], files.SIGNATURE
+    for at, name in enumerate(rows.split(found.listing.files)):
+        if name.startswith(top) or name == top[:-1]:
+            content += [name, b"\0", found.digests[at * SIZE : (at + 1) * SIZE]]
+            signatures.append(found.signatures[at * width : (at + 1) * width])
+    return b"".join(content), b"".join(signatures)
 
 
 def _output_of(script: str, call: Call) -> bytes:

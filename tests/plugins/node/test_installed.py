@@ -75,3 +75,10 @@ def test_npms_record_is_equal_in_worktrees_of_other_names(keys, project):
         record = {"name": root.name, "lockfileVersion": 3}
         project.write(root / "node_modules/.package-lock.json", json.dumps(record, indent=2))
     assert not keys.between(*(keys.read(folder=root) for root in roots))
+
+
+def test_a_package_that_patch_package_edits_counts(keys, project):
+    install(project, "node_modules/@a/b", "1")
+    project.write("patches/@a+b+1.patch", "+++ b/node_modules/@a/b/dist/index.js\n")
+    said = keys.after(lambda: project.write("node_modules/@a/b/dist/index.js", "patched"))
+    assert said == "node_modules/@a/b changed"
