@@ -132,6 +132,7 @@ def test_a_password_is_not_shown(project, terminal):
         ("command", "echo refs | {} >&2", "open('/dev/tty').readline()"),
         ("command", "{} </dev/null 2>&1 | cat", "__import__('getpass').getpass('ready? ')"),
         ("command", "{} | cat", "input()"),
+        ("command", "true | single-flight run -- {}", "open('/dev/tty').readline()"),
         ("command", "{} | cat", "__import__('select').select([0], [], []) and input()"),
         ("function", "{} </dev/null | cat", "open('/dev/tty').readline()"),
     ],
@@ -156,6 +157,16 @@ def test_a_task_that_asks_nothing_leaves_the_keys_to_its_pipeline(project, termi
     terminal.type("q").shows("pager got q")
     project.release()
     assert terminal.status() == 0 and "not stored" not in terminal.screen()
+
+
+def test_a_daemon_goes_on_printing_to_its_terminal(project, terminal):
+    daemon = f"({shlex.join(project.job())} && seq 99999 && touch ../printed) &"
+    project.hold()
+    assert (
+        terminal.call(project.task("command", ["sh", "-c", daemon])).shows("running").status() == 0
+    )
+    project.release()
+    until((project.folder / "printed").exists)
 
 
 def test_a_breakpoint_works_in_a_function(project, terminal):

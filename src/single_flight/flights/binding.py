@@ -5,9 +5,10 @@ import re
 
 _COMPRESSED = (b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh9")
 _TEXT = bytes([*range(7, 16), 27, *range(32, 256)])
-_COUNTED = rb'(?im)^content-length: *\d|\bs:\d+:"'  # HTTP and language servers; PHP.
-_DECIMAL = rb"(?m)(?:^[$=]?|(?<=,))(\d{1,9})(?:\r?\n|[: \t])"  # Netstrings, Redis, `wc -c`.
-_HEXADECIMAL = rb"(?m)^([0-9a-f]{4})"  # Git's packets, whose length counts itself.
+# Each pattern starts with fixed text, which keeps a search fast enough for a flood.
+_COUNTED = (rb"ontent-[Ll]ength: *\d", rb's:\d+:"')  # HTTP and language servers; PHP.
+_DECIMAL = (rb"\n[$=]?(\d{1,9})(?:\r?\n|[: \t])", rb",(\d{1,9}):")  # Redis; netstrings.
+_HEXADECIMAL = rb"\n(0[0-3][0-9a-f]{2})"  # Git's packets, whose length counts itself.
 _CONTEXT = 1024
 
 
@@ -28,32 +29,44 @@ class PathBinding:
         if not tail and data.startswith(_COMPRESSED):  # It may hold the path where we cannot see.
             self._naming.add(stream)
             self._rigid.add(stream)
-        text = tail + data
+        text = (tail or b"\n") + data
         self._tails[stream] = text[-_CONTEXT - len(self._path) :]
         if stream not in self._rigid and (data.translate(None, _TEXT) or _has_counts(text)):
             self._rigid.add(stream)
         if self._path in text:
             self._naming.add(stream)
-            if _is_measured(text, self._path):
+            if _follows_its_length(text, self._path) or _is_measured(text, self._path):
                 self._rigid.add(stream)
         self.bound = bool(self._naming & self._rigid)
 
 
 def _has_counts(text: bytes) -> bool:
-    return (b"ength:" in text or b':"' in text) and bool(re.search(_COUNTED, text))
+    return any(re.search(pattern, text) for pattern in _COUNTED)
+
+
+def _follows_its_length(text: bytes, path: bytes) -> bool:
+    """Whether the path comes after bytes that are no text, as in msgpack, or after `12:`."""
+    name = re.escape(path)
+    for match in re.finditer(
+        rb"%s(?:(?<=[\x80-\xff]%s)|(?<=[\x80-\xff].%s))" % (name, name, name), text
+    ):
+        if (
+            "\ufffd"
+            in text[max(0, match.start() - 5) : match.start()].decode(errors="replace")[-2:]
+        ):
+            return True
+    for match in re.finditer(rb":%s(?<=\d:%s)" % (name, name), text):
+        size = re.search(rb"(?<![:\d])\d{1,9}\Z", text[max(0, match.start() - 10) : match.start()])
+        if size and int(size[0]) >= len(path):
+            return True
+    return False
 
 
 def _is_measured(text: bytes, path: bytes) -> bool:
-    """Whether the path follows a byte that is no text, or lies in a field that gives its length."""
-    for match in re.finditer(rb"[\x80-\xff].?" + re.escape(path), text, re.DOTALL):
-        before = text[max(0, match.start() - 3) : match.end() - len(path)]
-        if "\ufffd" in before.decode(errors="replace")[-2:]:
-            return True
-    for match in re.finditer(rb"(\d{1,9}):(?=" + re.escape(path) + rb")", text):  # Bencode.
-        if int(match[1]) >= len(path) and text[match.start() - 1 : match.start()] != b":":
-            return True
-    fields = [(match.end(), int(match[1])) for match in re.finditer(_DECIMAL, text)]
-    fields += [(match.start(), int(match[1], 16)) for match in re.finditer(_HEXADECIMAL, text)]
+    """Whether the path lies in a field that begins with its own length."""
+    matches = (match for pattern in _DECIMAL for match in re.finditer(pattern, text))
+    fields = [(match.end(), int(match[1])) for match in matches]
+    fields += [(match.start(1), int(match[1], 16)) for match in re.finditer(_HEXADECIMAL, text)]
     return any(
         _ends_field(text, start + size) and text.find(path, start, start + size) >= 0
         for start, size in fields

@@ -194,7 +194,8 @@ class Keeper:
         for fd, data in arrived:
             if fd in self._streams and data:
                 self._writer.append(self._streams[fd], data)
-                self._binding.feed(self._streams[fd], data)
+                if self._call.options.reuse:  # No other flight serves another worktree.
+                    self._binding.feed(self._streams[fd], data)
                 self._tail = (self._tail + data[-_TAIL:])[-_TAIL:]
             elif fd == self._job.done and self._own is None:
                 self._report += data

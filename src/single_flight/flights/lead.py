@@ -39,7 +39,7 @@ def lead_command(launch: Launch, command: Command, land: Land) -> Outcome:
 
 def _lend_terminal(
     launch: Launch,
-) -> tuple[Terminal | None, contextlib.AbstractContextManager[None]]:
+) -> tuple[Terminal | None, contextlib.AbstractContextManager[object]]:
     """The command's `/dev/tty`, if the leader has one, and what connects the two."""
     typed = functools.partial(launch.flight.mark, TYPED)
     output = launch.channels[0]

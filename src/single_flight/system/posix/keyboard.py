@@ -45,15 +45,24 @@ class _Modes:
 
 @contextlib.contextmanager
 def relay_keys(
-    terminal: int, typed: Callable[[], object], real: int = 0, wanted: threading.Event | None = None
-) -> Iterator[None]:
-    """Copy the `real` terminal's keys to the task's, once `wanted` and while in the foreground."""
+    terminal: int, typed: Callable[[], object], real: int = 0, at_once: bool = True
+) -> Iterator[Callable[[], None]]:
+    """Copy the `real` terminal's keys to the task's while the leader is in the foreground.
+
+    Gives what starts the copying, if that is not to begin at once.
+    """
     modes = _Modes(real)
     stop, stopper = os.pipe()
+    begun = threading.Event()
+
+    def begin() -> None:
+        if not begun.is_set():
+            modes.enter()
+            begun.set()
 
     def relay() -> None:
         with contextlib.suppress(OSError):
-            while wanted and not wanted.is_set():
+            while not at_once and not begun.is_set():
                 if select.select([stop], [], [], 0.02)[0]:
                     return
             while True:
@@ -79,4 +88,4 @@ def relay_keys(
         thread.start()
         undo.callback(thread.join)
         undo.callback(os.close, stopper)
-        yield
+        yield begin

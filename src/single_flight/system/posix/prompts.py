@@ -21,37 +21,36 @@ def relay_prompts(
     Until then the `real` terminal is left alone, as a pager in the pipeline may be using it.
     """
     stop, stopper = os.pipe()
-    wanted = threading.Event()
 
-    def show() -> None:
+    def show(pass_keys: Callable[[], None]) -> None:
         waited = claimed = False
         with contextlib.suppress(OSError, termios.error), open(real, "wb", closefd=False) as screen:
             while True:
                 ready = select.select([stop, terminal], [], [], 0.05)[0]
                 if terminal in ready:
+                    pass_keys()  # First, or the real terminal would echo a quick password.
                     screen.write(os.read(terminal, 1 << 16))
                     screen.flush()
-                    wanted.set()
                 elif ready:
                     return
                 if asked.is_set() and not claimed:
                     claimed = True
-                    wanted.set()
+                    pass_keys()
                     if not in_foreground(real):  # A shell, or an outer flight, must hear of it.
                         os.killpg(0, signal.SIGTTIN)
                 # A command that polls its input gives no sign, so it gets a line that nobody takes.
                 waiting = os.isatty(0) and _has_a_line(real)
                 if waiting and waited:
-                    wanted.set()
+                    pass_keys()
                 waited = waiting
 
-    thread = threading.Thread(target=show, daemon=True)
     with contextlib.ExitStack() as undo:
         undo.callback(os.close, stop)
+        pass_keys = undo.enter_context(relay_keys(terminal, typed, real, at_once=False))
+        thread = threading.Thread(target=show, args=[pass_keys], daemon=True)
         thread.start()
         undo.callback(thread.join, 1)  # A daemon may never stop writing.
         undo.callback(os.close, stopper)
-        undo.enter_context(relay_keys(terminal, typed, real, wanted))
         yield
 
 

@@ -45,7 +45,7 @@ def match_size(terminal: int, like: int) -> bool:
 
 def relay_keys(
     terminal: int, typed: Callable[[], object]
-) -> contextlib.AbstractContextManager[None]:
+) -> contextlib.AbstractContextManager[object]:
     return keyboard.relay_keys(terminal, typed)
 
 
