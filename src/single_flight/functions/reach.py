@@ -154,6 +154,8 @@ class Reach:
         kind, attributes = type(value), attributes_of(value)
         if hasattr(kind, "__next__") and not issubclass(kind, io.IOBase):
             raise Unstable(f"it uses {name}, which is an iterator")
+        if kind.__name__ == "_tuplegetter":  # A named tuple's field.
+            return
         if depth < _LIBRARY_DEPTH:
             plain = kind.__name__.endswith("Namespace")
             hidden = "__" if plain or kind.__module__ == "configparser" else "_"

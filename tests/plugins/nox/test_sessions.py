@@ -1,5 +1,6 @@
 """These also run on the oldest nox that we declare: see `nox -s oldest`."""
 
+import os
 import sys
 import textwrap
 
@@ -83,8 +84,10 @@ def test_a_missing_interpreter_is_never_stored(project):
         def t(s): job(s)
         """
     noxfile(project, body)
+    call = ["nox", "--no-error-on-missing-interpreters", "--download-python=never"]
     for how in ("running", "reused"):
-        caller = project.run(["nox", "--no-error-on-missing-interpreters"])
+        # nox would start every Python on the path to look for it.
+        caller = project.run(call, env={"PATH": os.path.dirname(sys.executable)})
         assert "running t-no-such-python" in caller.err
         assert "not stored: its environment was not made" in caller.err
         assert (caller.status, caller.how) == (0, how)
