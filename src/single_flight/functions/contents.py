@@ -62,7 +62,7 @@ def items_of(value: Any) -> list[object] | None:
             return [value.cell_contents]
         return [MISSING]
     if issubclass(kind, dict | frozendict | MappingProxyType):
-        return [each for pair in _without_environment(list(value.items())) for each in pair]
+        return [each for pair in list(value.items()) for each in pair]
     for base in (list, tuple, collections.deque):
         if issubclass(kind, base):
             return list(base.__iter__(value))
@@ -117,13 +117,17 @@ def _order(item: object) -> str:
     return f"{type(item).__name__} {[_order(part) for part in plain]}"
 
 
-def _without_environment(pairs: list[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
-    """Of a copy of the environment, only what differs. The key knows which variables count."""
-    if len(pairs) < len(os.environ) / 2:
-        return pairs
-    environment = dict(os.environ)
+def without_environment(parts: list[Any]) -> list[object]:
+    """Of a dict's keys and values, those that do not copy the environment, if it is such a copy.
+
+    The key has the variables already, and knows which of them count.
+    """
+    if len(parts) < len(os.environ):
+        return parts
+    environment, keys = dict(os.environ), parts[::2]
+    pairs = zip(keys, parts[1::2], strict=True)
     own = [(k, v) for k, v in pairs if type(v) is not str or environment.get(k) != v]
-    if len(pairs) - len(own) <= len(environment) / 2:
-        return pairs
-    absent = environment.keys() - {key for key, _ in pairs}
-    return [*own, *((key, MISSING) for key in sorted(absent) if "SINGLE_FLIGHT" not in key)]
+    if len(keys) - len(own) <= len(environment) / 2:
+        return parts
+    absent = [(key, MISSING) for key in sorted(environment.keys() - keys)]
+    return [each for pair in own + absent for each in pair]

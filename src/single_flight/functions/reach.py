@@ -11,7 +11,14 @@ from types import CodeType, FunctionType, LazyImportType, ModuleType
 from typing import Any
 
 from single_flight.encoding import Unstable, encode
-from single_flight.functions.contents import ATOMS, MISSING, attributes_of, is_machinery, items_of
+from single_flight.functions.contents import (
+    ATOMS,
+    MISSING,
+    attributes_of,
+    is_machinery,
+    items_of,
+    without_environment,
+)
 from single_flight.functions.names import Names, names_in
 from single_flight.keys.loaded import is_library, real_path
 
@@ -55,8 +62,13 @@ class Reach:
         return ""
 
     def _hold(self, name: str, read: Reader, depth: int = 0) -> None:
-        parts = read()
-        self._watched.append((name, read, parts))
+        self._describe(name, self._watch(name, read), depth)
+
+    def _watch(self, name: str, read: Reader) -> list[object]:
+        self._watched.append((name, read, parts := read()))
+        return parts
+
+    def _describe(self, name: str, parts: list[object], depth: int) -> None:
         self.words.append(f"{len(parts)} parts")
         if len(parts) > _MANY and _PRINTABLE.issuperset(map(type, parts)):
             self.words.append(repr(parts))
@@ -142,7 +154,8 @@ class Reach:
             return
         attributes = attributes_of(value)
         if known := items_of(value) is not None:
-            self._hold(name, functools.partial(_items, value), depth)
+            parts = self._watch(name, functools.partial(_items, value))
+            self._describe(name, without_environment(parts) if kind is dict else parts, depth)
         if own and "_value_" not in attributes:
             self._hold(name, functools.partial(_attributes, value, "__"), depth)
         elif "__wrapped__" in attributes:  # Such as a host's task, which counts its own calls.
