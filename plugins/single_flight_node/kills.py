@@ -31,7 +31,8 @@ def signal_behind(tail: bytes) -> int | None:
         raise NoVerdictError("pnpm did not start it; install the dependencies first")
     if "ERR_PNPM_RECURSIVE_" in text and not (stopped_early and causes):
         raise NoVerdictError("across packages, pnpm reports a kill like any failure")
-    if text.endswith("Killed"):  # The shell's word, passed on by a launcher such as `node --run`.
+    # The shell's word, passed on by a launcher such as `node --run`. make's own names the signal.
+    if text.endswith("Killed") and not text.endswith("] Killed"):
         raise NoVerdictError("its launcher reports a kill like any failure")
     return None
 
