@@ -58,8 +58,9 @@ $(single_flight_gate)/.: | .single-flight-real-$1 ;
 endef
 
 # Prerequisites stay in the flight of a sole goal with no inputs. Under -B no gate is up to date.
+# make 3.81 can spin for ever on a gate under -j.
 single_flight_shares = $(filter-out $1,$(or $(single_flight_goals),$(.DEFAULT_GOAL)))$(findstring --inputs,$2)
-single_flight_needs = $(if $(findstring B,$(single_flight_letters)),,$(if $(single_flight_shares),$(call single_flight_once,hoist,$1)))
+single_flight_needs = $(if $(findstring B,$(single_flight_letters))$(filter 3.%,$(MAKE_VERSION)),,$(if $(single_flight_shares),$(call single_flight_once,hoist,$1)))
 
 single_flight_tool = $(or $(value single_flight_path),$(call single_flight_set,path,$(shell PATH=$(call single_flight_quote,$(PATH)); command -v single-flight))$(single_flight_path))
 single_flight_warn = $$(if $$(filter $1,$$(or $$(single_flight_goals),$$(.DEFAULT_GOAL),$1)),$$(warning single-flight: not installed, so $1 runs unshared))

@@ -214,6 +214,8 @@ SIBLINGS = """
 
 
 def test_a_shared_prerequisite_runs_once(project, make):
+    if "Make 3." in make("--version").out:
+        pytest.skip("make 3.81 runs prerequisites inside each flight")
     makefile(project, textwrap.dedent(SIBLINGS) + "all: a b deps\n")
     for words in (["a", "b"], ["-j2", "a", "b"], ["-j3", "all"]):
         first, *rest = make(*words).out.split()
