@@ -5,12 +5,12 @@ import shutil
 
 import pytest
 
-from single_flight import registry
-from single_flight.keys.key import KeyReader
-from single_flight.keys.manifest import differences, manifest_of
-from single_flight.manager import open_site
-from single_flight.model import Call, Command, Task
-from single_flight.options import parse_options
+from single_flight.engine import registry
+from single_flight.engine.context import open_workspace
+from single_flight.keys.manifest import differences
+from single_flight.keys.reader import KeyReader
+from single_flight.model.call import Call, Command, Task
+from single_flight.model.options import parse_options
 
 
 class Keys:
@@ -23,10 +23,10 @@ class Keys:
         folder = str(folder or self._project.root)
         task = Task("check", parse_options({"reuse": True} | options, "test"), folder)
         env = {k: v for k, v in (self._project.env | (env or {})).items() if v is not None}
-        call = Call(task, Command(argv), list(argv), folder=folder, env=env)
-        call.site = open_site(folder)
-        call.keys = KeyReader(call, registry.hooks())
-        return call.keys.read()
+        call = Call.of(task, Command(argv), list(argv), folder=folder, env=env)
+        reader = KeyReader(call, open_workspace(folder), registry.hooks())
+        reader.read()
+        return reader.survey()
 
     def from_scratch(self, **how):
         """The key with no index, which is put back afterwards."""
@@ -44,9 +44,9 @@ class Keys:
         return self.between(before, self.read(**how))
 
     def between(self, old, new):
-        found = differences(manifest_of(old), manifest_of(new))
+        found = differences(old.manifest(), new.manifest())
         assert bool(found) == (old.digest != new.digest)
-        return ", ".join(found)
+        return ", ".join(map(str, found))
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ import pytest
 
 from harness import REPOSITORY, TESTS
 from single_flight import UsageError, single_flight
-from single_flight.decorator import Keywords
-from single_flight.options import Options
+from single_flight.frontends.decorator import Keywords
+from single_flight.model.options import Options
 
 
 def script(project, body):
@@ -273,7 +273,7 @@ def test_two_tasks_in_two_threads_store_only_their_own_output(project):
 def test_another_threads_unfinished_import_does_not_hang_the_keeper(project):
     body = """
         importing, flying, leader = threading.Event(), threading.Event(), os.getpid()
-        LATE = "single_flight.results.history"
+        LATE = "single_flight.history.events"
         def stall(event, arguments):
             if event == "exec" and arguments[0].co_filename.endswith("history.py"):
                 if os.getpid() == leader: importing.set(); flying.wait()

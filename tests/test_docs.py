@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from harness import REPOSITORY, need
-from single_flight.command import command_name
-from single_flight.config import Config
-from single_flight.options import Options
+from single_flight.frontends.command import command_name
+from single_flight.model.config import Config
+from single_flight.model.options import Options
 
 PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])
 

@@ -10,9 +10,9 @@ from pathlib import Path, PurePosixPath
 
 import pytest
 
-from single_flight.encoding import Unstable
-from single_flight.flights.playback import move_value
-from single_flight.functions.carrying import pack, unpack
+from single_flight.frontends.functions.carrying import pack, unpack
+from single_flight.model.encoding import Unstable
+from single_flight.output.playback import move_value
 from test_decorator import script
 
 

@@ -55,7 +55,7 @@ def main(words: list[str]) -> int:
     name = options.name or api.in_folder(target, folder)
     task = api.Task(name, options, folder, files, origin=where, may_lack=own)
     api.end_with_parent()  # A make that is killed by its pid passes nothing on.
-    return api.run_command(api.Call(task, api.Command(argv), arguments, fresh=fresh))
+    return api.run_command(api.Call.of(task, api.Command(argv), arguments, fresh=fresh))
 
 
 def _hand_down(target: str, goals: list[str], rules: Makefiles, where: str) -> list[str]:

@@ -14,7 +14,7 @@ _FOLDER_FLAGS = ("-C", "--project", "--directory", "--dir", "--cwd", "--prefix",
 
 
 @api.hookimpl
-def single_flight_key(call: api.Call) -> api.Facts | None:
+def single_flight_packages(call: api.Call) -> api.Facts | None:
     found = [path for name in MANIFESTS for path in call.keys.find(name)]
     if not (found or call.options.inputs):
         return None
@@ -23,7 +23,7 @@ def single_flight_key(call: api.Call) -> api.Facts | None:
         starts += [os.path.join(call.task.folder, entry) for entry in _input_paths(call)]
         starts += [os.path.join(call.folder, path) for path in _flagged_paths(call)]
     above = {up for start in set(starts) for up in api.ancestors(os.path.normpath(start))}
-    return facts_of(call, sorted(up for up in above if api.within(up, call.site.root)))
+    return facts_of(call, sorted(up for up in above if api.within(up, call.root)))
 
 
 def _input_paths(call: api.Call) -> list[str]:

@@ -19,7 +19,7 @@ _GLOBS = ("requirements*.txt", "pylock*.toml", "*.py.lock")
 
 def facts_of(call: api.Call, folders: list[str]) -> api.Facts:
     """`folders` are those of the call and its inputs, with each above them in the worktree."""
-    inputs, root = call.options.inputs, call.site.root
+    inputs, root = call.options.inputs, call.root
     # `tsconfig:` follows imports into the workspace, which is more exact than any manifest.
     members = not inputs or not all(entry.startswith("tsconfig:") for entry in inputs)
 

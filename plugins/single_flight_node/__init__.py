@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from single_flight import api
 lazy from single_flight_node.environment import normalise
@@ -16,7 +16,7 @@ _SCRIPT_NAMES = ("npm_lifecycle_event", "NODE_RUN_SCRIPT_NAME")
 
 
 @api.hookimpl
-def single_flight_key(call: api.Call) -> api.Facts | None:
+def single_flight_packages(call: api.Call) -> api.Facts | None:
     above = api.ancestors(call.folder)
     folders = dict.fromkeys([*above, *map(os.path.dirname, call.keys.find("package.json"))])
     paths = (
@@ -46,7 +46,7 @@ def single_flight_inputs(call: api.Call, entry: str) -> list[str] | None:
     if not entry.startswith("tsconfig:"):
         return None
     path = os.path.normpath(os.path.join(call.task.folder, entry.removeprefix("tsconfig:")))
-    return call.keys.memoize(["tsconfig 2", path], lambda m: inputs_of(path, call.site.root, m))
+    return call.keys.memoize(["tsconfig 2", path], lambda m: inputs_of(path, call.root, m))
 
 
 @api.hookimpl
@@ -54,14 +54,11 @@ def single_flight_killed(tail: bytes) -> int | None:
     return signal_behind(tail)
 
 
-@api.hookimpl(wrapper=True)
-def single_flight_reuse(call: api.Call) -> Generator[None, api.Answer | None, api.Answer | None]:
+@api.hookimpl
+def single_flight_reuse(call: api.Call) -> api.Miss | None:
     """`node --run` exits 1 when its script is killed, or even 0, so no result of it is replayed."""
-    answer = yield
-    if answer and _uses_node_run(call) and not call.progress.wants_outputs:
-        call.progress.reason = "node --run hides a kill; wrap the command inside the script"
-        return None
-    return answer
+    why = "node --run hides a kill; wrap the command inside the script"
+    return api.Miss("node --run", [why]) if _uses_node_run(call) else None
 
 
 def _uses_node_run(call: api.Call) -> bool:

@@ -18,7 +18,7 @@ def installed_packages(call: api.Call, places: list[str]) -> api.Facts:
     """`places` are `node_modules` folders and Plug'n'Play maps, the nearest first."""
 
     def describe(memo: api.Memo) -> dict[str, Any]:
-        return _Survey(memo, call.site.root).of(places)
+        return _Survey(memo, call.root).of(places)
 
     found = call.keys.memoize(["node 3", places], describe)
     values = found["values"]

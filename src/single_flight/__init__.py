@@ -1,8 +1,14 @@
 """Many callers, one run: reuse a fresh result, join the run in progress, or run alone."""
 
-from single_flight.errors import FlightFailed, NoTurn, NoVerdict, SingleFlightError, UsageError
-lazy from single_flight.decorator import single_flight
-lazy from single_flight.holding import lock
+from single_flight.model.errors import (
+    FlightFailed,
+    NoTurn,
+    NoVerdict,
+    SingleFlightError,
+    UsageError,
+)
+lazy from single_flight.frontends.decorator import single_flight
+lazy from single_flight.frontends.lock_block import lock
 
 __all__ = [
     "FlightFailed",

@@ -1,48 +1,45 @@
 """Everything that a plugin may import. Each name loads when it is first used."""
 
-lazy from single_flight.adapter import MARK, Adapter, Invocation, fly
-lazy from single_flight.command import in_folder, run_command
-lazy from single_flight.config import Config, load_config
-lazy from single_flight.errors import SingleFlightError, UsageError, printable, suggest
+lazy from single_flight.frontends.command import in_folder, run_command
+lazy from single_flight.frontends.flying import fly
 lazy from single_flight.hookspecs import hookimpl
-lazy from single_flight.keys.key import Key
-lazy from single_flight.keys.memo import Memo
-lazy from single_flight.latch import Latch
-lazy from single_flight.launchers import (
+lazy from single_flight.keys.launchers import (
     after_options,
     innermost,
     launched,
     program_family,
     program_name,
 )
-lazy from single_flight.manager import perform
-lazy from single_flight.model import (
-    Answer,
-    Call,
-    Command,
-    Event,
-    Facts,
-    Finding,
-    Function,
-    Outcome,
-    Task,
-    outcome_of,
-)
-lazy from single_flight.options import Options, parse_flags, parse_options
-lazy from single_flight.state import digest, make_parent
-lazy from single_flight.switches import disabled
+lazy from single_flight.model.adapter import MARK, Adapter, Invocation
+lazy from single_flight.model.call import Call, Command, Function, Task
+lazy from single_flight.model.config import Config
+lazy from single_flight.model.errors import SingleFlightError, UsageError, printable, suggest
+lazy from single_flight.model.events import Event, Finding
+lazy from single_flight.model.key import Facts, Key, Keys, Memo, Read
+lazy from single_flight.model.latch import Latch
+lazy from single_flight.model.miss import Change, Miss
+lazy from single_flight.model.options import Options, parse_flags, parse_options
+lazy from single_flight.model.outcome import Outcome, outcome_of
+lazy from single_flight.model.result import Result, Running, Store, Stored
+lazy from single_flight.model.sources import Access, Source, Trace, Tracer
 lazy from single_flight.system.files import HOST
+lazy from single_flight.system.paths import ancestors, within
 lazy from single_flight.system.processes import HIDDEN, command_line
 lazy from single_flight.system.signals import end_with_parent
-lazy from single_flight.worktree import ancestors, cache_folder, config_files, find_root, within
+lazy from single_flight.workspace.config import load_config
+lazy from single_flight.workspace.folders import Workspace
+lazy from single_flight.workspace.state import digest, make_parent
+lazy from single_flight.workspace.switches import disabled
+lazy from single_flight.workspace.worktree import cache_folder, config_files, find_root
 
 __all__ = [
     "HIDDEN",
     "HOST",
     "MARK",
+    "Access",
     "Adapter",
-    "Answer",
     "Call",
+    "Change",
     "Command",
     "Config",
     "Event",
@@ -51,13 +48,24 @@ __all__ = [
     "Function",
     "Invocation",
     "Key",
+    "Keys",
     "Latch",
     "Memo",
+    "Miss",
     "Options",
     "Outcome",
+    "Read",
+    "Result",
+    "Running",
     "SingleFlightError",
+    "Source",
+    "Store",
+    "Stored",
     "Task",
+    "Trace",
+    "Tracer",
     "UsageError",
+    "Workspace",
     "after_options",
     "ancestors",
     "cache_folder",
@@ -77,7 +85,6 @@ __all__ = [
     "outcome_of",
     "parse_flags",
     "parse_options",
-    "perform",
     "printable",
     "program_family",
     "program_name",

@@ -2,46 +2,89 @@
 
 A plugin is a module in the entry-point group `single_flight`. It implements any of these hooks,
 marked with `single_flight.api.hookimpl`, and takes only the arguments that it needs.
+
+Plugins supply storage and facts, and only the core decides. It checks that a result is fresh, that
+a flight covers the call, and `--fresh` and `join = false`, so no plugin can get them wrong.
 """
 
-from typing import Any
-lazy from collections.abc import Callable, Mapping, Sequence
+lazy from collections.abc import Callable, Iterable, Mapping, Sequence
+lazy from typing import Any
 
 import pluggy
 
-lazy from single_flight.adapter import Adapter, Invocation
-lazy from single_flight.config import Config
-lazy from single_flight.flights.keeper import Landing
-lazy from single_flight.keys.key import Key
-lazy from single_flight.latch import Latch
-lazy from single_flight.locks.turn import Turn
-lazy from single_flight.model import Answer, Call, Event, Facts, Finding
+lazy from single_flight.model.adapter import Adapter, Invocation
+lazy from single_flight.model.call import Call, Command, Function
+lazy from single_flight.model.config import Config
+lazy from single_flight.model.events import Event, Finding
+lazy from single_flight.model.key import Facts, Key
+lazy from single_flight.model.latch import Latch
+lazy from single_flight.model.miss import Miss
+lazy from single_flight.model.result import Running, Store, Stored
+lazy from single_flight.model.sources import Source, Tracer
+lazy from single_flight.workspace.folders import Workspace
 
 hookspec = pluggy.HookspecMarker("single_flight")
 hookimpl = pluggy.HookimplMarker("single_flight")
 
 
-# The three questions. Each gives an answer to call, or None to leave the question to others.
+# The three questions. None leaves a question to other plugins, and a `Miss` says no, with a reason.
 
 
 @hookspec(firstresult=True)
-def single_flight_reuse(call: Call, key: Key) -> Answer | None:
-    """Is there a fresh result for exactly this call?"""
+def single_flight_reuse(
+    call: Call, key: Key, stores: Sequence[Store]
+) -> Iterable[Stored] | Miss | None:
+    """Which results may answer this call? Newest first; by default, all with its identity."""
 
 
 @hookspec(firstresult=True)
-def single_flight_join(call: Call, key: Key) -> Answer | None:
-    """Is exactly this call running now? A waiter asks this many times a second."""
+def single_flight_join(
+    call: Call, key: Key, workspace: Workspace
+) -> Iterable[Running] | Miss | None:
+    """Which flights may answer it? A waiter asks this many times a second."""
 
 
 @hookspec(firstresult=True)
-def single_flight_run(call: Call, key: Key, turn: Turn) -> Answer | None:
-    """Run alone. The turn holds all of the call's locks until the answer returns."""
+def single_flight_run(call: Call, key: Key) -> Command | Function | None:
+    """What shall run, now that the call has its turn? By default, `call.work`."""
+
+
+# What a result depends on, and where it is kept.
 
 
 @hookspec
-def single_flight_store(call: Call, key: Key, landing: Landing) -> str | None:
-    """Keep a result that may be reused, or say why not. The locks are still held."""
+def single_flight_store(call: Call, workspace: Workspace) -> Store | None:
+    """Provide a store for a call that has `reuse`. Each result is put in every store."""
+
+
+@hookspec
+def single_flight_source(call: Call, workspace: Workspace) -> Source | None:
+    """Provide a source of reads."""
+
+
+@hookspec(firstresult=True)
+def single_flight_tracer(call: Call, workspace: Workspace) -> Tracer | Miss | None:
+    """Provide a tracer for a flight that is about to start, so that its reads are not assumed."""
+
+
+@hookspec
+def single_flight_environment(call: Call, env: dict[str, str]) -> None:
+    """Remove or normalise variables in the copy of the environment that goes into the identity."""
+
+
+@hookspec
+def single_flight_key(call: Call) -> Facts | None:
+    """Add to the identity: whatever always counts, besides the call's words and variables."""
+
+
+@hookspec
+def single_flight_packages(call: Call) -> Facts | None:
+    """Add to the assumed reads: what is installed, and other files that a trace would show."""
+
+
+@hookspec(firstresult=True)
+def single_flight_inputs(call: Call, entry: str) -> list[str] | None:
+    """Expand an entry of `inputs`, such as `tsconfig:tsconfig.json`, into paths and globs."""
 
 
 # Hosts.
@@ -71,24 +114,6 @@ def single_flight_killed(call: Call, status: int, tail: bytes) -> int | None:
     """The signal behind a command's failure, where a launcher shows it only in its last output."""
 
 
-# The key.
-
-
-@hookspec
-def single_flight_environment(call: Call, env: dict[str, str]) -> None:
-    """Remove or normalise variables in the copy of the environment that goes into the key."""
-
-
-@hookspec
-def single_flight_key(call: Call) -> Facts | None:
-    """Add to the toolchain: whatever, besides files and variables, can change a result."""
-
-
-@hookspec(firstresult=True)
-def single_flight_inputs(call: Call, entry: str) -> list[str] | None:
-    """Expand an entry of `inputs`, such as `tsconfig:tsconfig.json`, into paths and globs."""
-
-
 # Locks and history.
 
 
@@ -98,7 +123,7 @@ def single_flight_latch(config: Config, address: str) -> Latch | None:
 
 
 @hookspec
-def single_flight_observe(call: Call, event: Event) -> None:
+def single_flight_observe(call: Call, event: Event, workspace: Workspace) -> None:
     """Hear of each call and each flight as it ends. A flight ends in its keeper's process."""
 
 

@@ -1,62 +1,53 @@
-"""The three questions that every call asks, in order: reuse, join, run alone."""
+"""The three questions that every call asks, in order: reuse, join, run alone.
 
-from pluggy import HookRelay
+Hooks offer results and flights, the judge says which of them covers the call, and the steps act.
+"""
 
-from single_flight.model import KILLED, LOST, Call, Outcome
-lazy from single_flight.locks.queueing import queue_to_run
+from contextlib import AbstractContextManager
+from typing import Protocol
 
-_MOST_LOSSES = 5
-_OUT_OF_MEMORY = 128 + 9  # A system that runs out of memory sends SIGKILL.
-
-
-def decide(call: Call, hook: HookRelay) -> Outcome:
-    """Ask until the call has an outcome that stands."""
-    while True:
-        shown = call.progress.flight
-        call.console.start_over()
-        outcome = _ask(call, hook)
-        if call.progress.flight == shown:
-            call.console.carry_on()
-        if outcome and not _tries_again(call, outcome):
-            return outcome
+from single_flight.model.call import Call
+from single_flight.model.miss import Miss
+from single_flight.model.outcome import Outcome
+from single_flight.model.result import Running, Stored
 
 
-def _ask(call: Call, hook: HookRelay) -> Outcome | None:
-    reuse, join, run = hook.single_flight_reuse, hook.single_flight_join, hook.single_flight_run
-    key = call.keys.read()
-    call.progress.identity = call.progress.identity or key.call
-    answer = reuse(call=call, key=key) or join(call=call, key=key)
-    if not answer:
-        turn = queue_to_run(call)
-        try:
-            # The next flight of this call serves all who wait for it, whatever each has edited.
-            while not answer and not turn.take():
-                answer = join(call=call, key=key)
-            if not answer:
-                if turn.waited:
-                    key = call.keys.read()
-                answer = reuse(call=call, key=key) or join(call=call, key=key)
-            if not answer:
-                alone: Outcome | None = run(call=call, key=key, turn=turn)()
-                return alone
-        finally:
-            call.progress.waited += turn.waited
-            turn.release()
-    shared: Outcome | None = answer()
-    return shared
+class Judge(Protocol):
+    def fresh_result(self) -> Stored | Miss: ...  # Asks `single_flight_reuse`.
+    def covering_flight(self) -> Running | None: ...  # Asks `single_flight_join`.
 
 
-def _tries_again(call: Call, outcome: Outcome) -> bool:
-    """Killed is not failed. Only `reuse` says that a task is safe to repeat."""
-    progress, name = call.progress, call.task.name
-    if not call.options.reuse or call.unshared or progress.took_input:
-        return False
-    if outcome.ending == KILLED and outcome.status == _OUT_OF_MEMORY and not progress.kills:
-        progress.kills += 1
-        call.say(f"{name} was {outcome.why}; trying once more, when other flights have ended")
-        return True
-    if outcome.ending == LOST and progress.losses < _MOST_LOSSES:
-        progress.losses += 1
-        call.say(f"the flight was {outcome.why}; running {name} again, so its output starts over")
-        return True
-    return False
+class Steps(Protocol):
+    """The last three give no outcome if the call must ask again, as when its flight was lost."""
+
+    def queue(self) -> AbstractContextManager[None]: ...
+    def take_turn(self) -> bool: ...  # Otherwise it waits for a moment.
+    def replay(self, stored: Stored) -> Outcome | None: ...
+    def follow(self, flight: Running) -> Outcome | None: ...
+    def run(self, why: Miss) -> Outcome | None: ...  # Asks `single_flight_run`.
+
+
+def ask(call: Call, judge: Judge) -> Stored | Running | Miss:
+    """Reuse? Join? Nothing is acted on, so `explain` asks this too."""
+    if call.unshared:
+        return Miss("unshared", [call.unshared])
+    if not call.options.reuse:
+        return judge.covering_flight() or Miss("no reuse")
+    found = Miss("fresh") if call.fresh else judge.fresh_result()
+    return found if isinstance(found, Stored) else judge.covering_flight() or found
+
+
+def answer(call: Call, judge: Judge, steps: Steps) -> Outcome | None:
+    found = ask(call, judge)
+    if isinstance(found, Miss):
+        with steps.queue():
+            while not steps.take_turn():
+                # The next flight of this call serves all who wait for it, whatever each has edited.
+                if not call.unshared and (flight := judge.covering_flight()):
+                    found = flight
+                    break
+            else:
+                found = ask(call, judge)
+            if isinstance(found, Miss):
+                return steps.run(found)
+    return steps.replay(found) if isinstance(found, Stored) else steps.follow(found)

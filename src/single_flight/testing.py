@@ -20,7 +20,7 @@ from typing import Any
 
 import pytest
 
-from single_flight.latch import Latch
+from single_flight.model.latch import Latch
 
 assert sys.platform != "win32"
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import stats
 from measure import herd
 
-from single_flight.results.history import line_of
+from single_flight.history.events import line_of
 
 US = "single-flight"
 

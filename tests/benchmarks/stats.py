@@ -9,10 +9,10 @@ import sys
 import tempfile
 import time
 
-from single_flight import state
-from single_flight.manager import open_site
-from single_flight.model import Event
-from single_flight.results import history
+from single_flight.engine.context import open_workspace
+from single_flight.history import events as history
+from single_flight.model.events import Event
+from single_flight.workspace import state
 
 CALLS = 100_000
 ROUNDS = 7
@@ -40,7 +40,7 @@ def events(calls, herd):
 
 def measure(folder, herd):
     os.environ["SINGLE_FLIGHT_HOME"] = f"{folder}/cache"
-    path = history.history_files(open_site(folder))[0]
+    path = history.history_files(open_workspace(folder))[0]
     state.write(path, map(history.line_of, events(CALLS, herd)))
     assert os.path.getsize(path) < history.LONGEST
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}

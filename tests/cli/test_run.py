@@ -8,8 +8,8 @@ import sys
 import pytest
 
 from harness import REPOSITORY, need
-from single_flight.command import command_name
-from single_flight.lock_names import near_miss
+from single_flight.frontends.command import command_name
+from single_flight.model.lock_names import near_miss
 from single_flight.system.shell import shell
 
 RUN = ["single-flight", "run"]

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from single_flight.flights import log
+from single_flight.output import log
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -14,8 +14,8 @@ import psutil
 import pytest
 
 from harness import is_running, need, until
-from single_flight.flights.binding import PathBinding
-from single_flight.flights.playback import Playback
+from single_flight.output.binding import PathBinding
+from single_flight.output.playback import Playback
 
 
 def test_any_bytes_reach_every_caller_unchanged(project, interface):

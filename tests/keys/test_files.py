@@ -7,9 +7,9 @@ import socket
 
 import pytest
 
-from single_flight.errors import UsageError
-from single_flight.keys import walk
+from single_flight.model.errors import UsageError
 from single_flight.system import files
+from single_flight.tree import walk
 
 
 @pytest.fixture(params=["git", "no git"])
@@ -213,7 +213,7 @@ def test_code_that_an_argument_names_counts_wherever_it_is(keys, project):
 def test_an_unchanged_tree_costs_no_subprocess_and_no_read(keys, project, monkeypatch):
     before = keys.read()
     monkeypatch.setattr("subprocess.Popen", None)
-    monkeypatch.setattr("single_flight.keys.files.Reading", None)
+    monkeypatch.setattr("single_flight.tree.files.Reading", None)
     assert keys.read().digest == before.digest
 
 

@@ -12,10 +12,10 @@ from harness import BIN, need, until
 NOTING = """
 import os, sys, time
 from single_flight.cli import main
-from single_flight.keys import herd, index, scan, walk
+from single_flight.tree import shared_scan, index, scan, walk
 
 controls, own, real_walk, alone = sys.argv.pop(1), scan.Spread.parts, walk.walk, index.Index.alone
-os.cpu_count, herd._PATIENCE = lambda: 1, 1000
+os.cpu_count, shared_scan._PATIENCE = lambda: 1, 1000
 index.Index.alone = lambda self, patience: alone(self, 1000)
 
 def note(event):
@@ -34,7 +34,7 @@ def noted_walk(*arguments):
     note("walked")
     return real_walk(*arguments)
 
-scan.Spread.parts, scan.begin, walk.walk = parts, lambda words: None, noted_walk
+scan.Spread.parts, walk.walk = parts, noted_walk
 main()
 """
 

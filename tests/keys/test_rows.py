@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from single_flight.keys import rows
+from single_flight.tree import rows
 
 
 @pytest.mark.parametrize("seed", range(40))

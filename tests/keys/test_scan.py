@@ -6,8 +6,8 @@ from array import array
 
 import pytest
 
-from single_flight.keys import scan
 from single_flight.system import files
+from single_flight.tree import scan
 
 
 def guesses(project):

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from single_flight import state
+from single_flight.workspace import state
 
 
 def install(prefix, name, version, kind="site"):

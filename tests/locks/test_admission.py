@@ -6,8 +6,8 @@ import pytest
 
 from harness import until
 from locks.calls import all_pass, job, most_at_once, run, running, starts
+from single_flight.engine.context import open_workspace
 from single_flight.locks.tickets import read_queue
-from single_flight.manager import open_site
 from single_flight.system.processes import cgroup_room
 
 MB = 1000**2
@@ -94,7 +94,7 @@ def test_the_memory_of_a_nested_flight_counts_for_the_outer_one(project, monkeyp
     call = run("outer", run("inner", hungry(project, 200 * MB)))
     project.hold()
     first = project.start(call)
-    site = open_site(str(project.root))
+    site = open_workspace(str(project.root))
     until(lambda: any(t.task == "outer" and t.memory > 200 * MB for t in read_queue(site)[0]))
     project.release()
     all_pass([first])

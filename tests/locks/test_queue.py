@@ -6,12 +6,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from single_flight import NoTurn, state
-from single_flight.console import Console
+from single_flight import NoTurn
+from single_flight.engine.context import open_workspace
 from single_flight.locks import turn, waiting
+from single_flight.locks.requests import named_locks
 from single_flight.locks.tickets import Ticket
-from single_flight.locks.wants import named_wants
-from single_flight.manager import open_site
+from single_flight.output.console import Console
+from single_flight.workspace import state
 
 
 @pytest.fixture
@@ -21,11 +22,11 @@ def arrive(project, monkeypatch):
     monkeypatch.setattr(turn, "_REVIEW", 0)
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(limits[0], 2048), limits[1]))
-    site, turns = open_site(str(project.root)), []
+    site, turns = open_workspace(str(project.root)), []
     with contextlib.closing(Console()) as console:
 
         def arrive(wait=600):
-            wants = named_wants(site, ["db"])
+            wants = named_locks(site, ["db"])
             ticket = Ticket(f"{len(turns):022}", "task", site.root, site.root, 1, "", wants, [])
             turns.append(turn.Turn(site, console, ticket, wait))
             turns[-1].take()

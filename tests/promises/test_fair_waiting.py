@@ -9,15 +9,15 @@ import signal
 
 from harness import until
 from locks.calls import all_pass, job, most_at_once, running, starts, waiting
+from single_flight.engine.context import open_workspace
 from single_flight.locks.tickets import TICKET, listing
-from single_flight.manager import open_site
 
 
 def test_two_hundred_waiters_go_in_order_with_any_of_them_killed(project, monkeypatch):
     monkeypatch.setenv("SINGLE_FLIGHT_HOME", str(project.cache))
     dice = random.Random(8)
     running(project, "first", lock="db")
-    callers, site = {}, open_site(str(project.root))
+    callers, site = {}, open_workspace(str(project.root))
 
     def kill(number):
         callers.pop(number).process.kill()

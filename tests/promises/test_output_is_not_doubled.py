@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from single_flight.delivery import Delivery
+from single_flight.output.delivery import Delivery
 
 LONG = bytes(range(256)) * 1000
 

@@ -50,10 +50,10 @@ def test_an_older_result_is_found_and_its_age_in_the_store_is_left_alone(project
         project.write("input.txt", text)
         project.run(call)
     project.write("input.txt", "one")
-    before = {path: path.stat().st_mtime_ns for path in project.cache.glob("results/*")}
+    before = {path: path.stat().st_mtime_ns for path in project.cache.glob("store/*/*")}
     found = report("explain", "check")
     assert (found["action"], changes(found)) == ("reuse", {("file", "input.txt", "changed")})
-    assert before == {path: path.stat().st_mtime_ns for path in project.cache.glob("results/*")}
+    assert before == {path: path.stat().st_mtime_ns for path in project.cache.glob("store/*/*")}
     assert project.run(call).how == "reused"
 
 

@@ -90,7 +90,7 @@ def test_clean_frees_results_and_leaves_flights_and_history(project, report):
     call = project.task("command", reuse=True)
     project.hold("job")
     callers = [project.start(call).says("read one")]
-    [result] = project.cache.glob("results/*")
+    [result] = project.cache.glob("store/*/*")
     size, draft = result.stat().st_size, result.with_suffix(".draft")
     draft.touch()
     freed = report("clean")

@@ -7,10 +7,10 @@ from itertools import pairwise
 
 import pytest
 
-from single_flight.model import Event
+from single_flight.history import events as history
+from single_flight.model.events import Event
 from single_flight.reports.stats import add_up
 from single_flight.reports.trace import trace
-from single_flight.results import history
 
 
 def call(start=0.0, **fields):

@@ -7,7 +7,7 @@ import pytest
 
 from harness import is_running, until
 from postgres import free_port, postgres  # noqa: F401
-from single_flight.results.history import read_history
+from single_flight.history.events import read_history
 
 
 def test_an_idle_machine_says_so_and_leaves_no_state_in_the_folder(project, report):

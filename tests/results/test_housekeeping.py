@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from single_flight.manager import open_site
+from single_flight.engine.context import open_workspace
 from single_flight.results.housekeeping import free, tidy
 
 
 @pytest.fixture
 def site(project, monkeypatch):
     monkeypatch.setenv("SINGLE_FLIGHT_HOME", str(project.cache))
-    return open_site(str(project.root))
+    return open_workspace(str(project.root))
 
 
 def make(path, size=0, when=None):

@@ -7,12 +7,12 @@ import sys
 
 import pytest
 
-from single_flight.manager import open_site
-from single_flight.results.store import open_newest
+from single_flight.engine.context import open_workspace
+from single_flight.results.file import read_result
 
 
 def results(project):
-    return sorted((project.cache / "results").iterdir())
+    return sorted(project.cache.glob("store/*/*"))
 
 
 def printing(project, label, size=30_000):
@@ -96,7 +96,7 @@ def test_state_that_a_repository_ships_is_not_trusted(project):
     assert [project.run(call, env=no_cache).how for _ in range(2)] == ["running", "reused"]
     project.git("add", "-f", ".single-flight")
     other = project.worktree("other")
-    assert list(other.glob(".single-flight/*/results/*"))
+    assert list(other.glob(".single-flight/*/store/*/*"))
     assert project.run(call, cwd=other, env=no_cache).how == "running"
 
 
@@ -117,11 +117,10 @@ def test_state_that_another_user_owns_is_not_trusted(project, monkeypatch):
     project.run(project.task("command", reuse=True))
     [path] = results(project)
     monkeypatch.setenv("SINGLE_FLIGHT_HOME", str(project.cache))
-    site = open_site(str(project.root))
-    os.close(open_newest(site, [path.name]).fd)
+    assert read_result(path)
     monkeypatch.setattr(os, "geteuid", lambda: path.stat().st_uid + 1)
-    assert open_newest(site, [path.name]) is None
-    assert open_site(str(project.root)).shared == []
+    assert read_result(path) is None
+    assert open_workspace(str(project.root)).shared == []
 
 
 def test_outputs_are_restored_after_the_worktrees_state_is_deleted(project):

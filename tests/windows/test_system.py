@@ -108,8 +108,8 @@ def test_input_that_arrives_during_a_flight_reaches_it_and_is_not_stored(project
 
 
 def test_a_state_file_is_replaced_while_it_is_read(tmp_path):
-    from single_flight import state
     from single_flight.system import files
+    from single_flight.workspace import state
 
     path = str(tmp_path / "file")
     state.write(path, [b"old"])

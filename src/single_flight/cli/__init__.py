@@ -5,15 +5,12 @@ import os
 import sys
 lazy from importlib.metadata import version
 
-from single_flight import discovery
-from single_flight.errors import SingleFlightError, UsageError, suggest
-from single_flight.switches import disabled
-lazy from single_flight.keys import scan
+from single_flight.model.errors import SingleFlightError, UsageError, suggest
+from single_flight.system import discovery
 lazy from single_flight.system.signals import die_of_ctrl_c
 
 INTERRUPTED = 130
 BROKEN_PIPE = 141
-_CALLS = ("run", "make-target")
 
 
 def main() -> None:
@@ -49,8 +46,6 @@ def _dispatch(words: list[str]) -> int:
         if not hint.startswith("did"):
             hint = "a task, options or a command go after single-flight run; see --help"
         raise UsageError(f"unknown command {words[0]}; {hint}")
-    if words[0] in _CALLS and not disabled():
-        scan.begin(words)
     command = discovery.load(commands[words[0]])
     assert callable(command)
     return int(command(words[1:]))

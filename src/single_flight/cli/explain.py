@@ -2,13 +2,12 @@
 
 from single_flight.cli.report import Parser, print_json
 from single_flight.cli.run import configured
-from single_flight.errors import UsageError
+from single_flight.history.last import read_outlines
+from single_flight.model.errors import UsageError
 from single_flight.reports.draw import show
-from single_flight.reports.explain import explain
-from single_flight.reports.replica import call_like
+from single_flight.reports.explain import call_like, explain
 from single_flight.reports.tasks import find_task, look
 from single_flight.reports.views import explanation_view
-from single_flight.results.last import read_outlines
 
 
 def main(words: list[str]) -> int:
@@ -18,16 +17,15 @@ def main(words: list[str]) -> int:
     parser.add_argument("name", metavar="NAME", help="a task, as `run` and `status` name it")
     cut = words.index("--") if "--" in words else len(words)
     flags = parser.parse_args(words[:cut])
-    site, outline = look(), None
-    if flags.name in site.config.tasks:
-        call = configured(site.config, flags.name, words[cut:])
+    workspace, outline = look(), None
+    if flags.name in workspace.config.tasks:
+        call = configured(workspace.config, flags.name, words[cut:])
     elif words[cut:]:
         raise UsageError(f"explain: {flags.name} is not in the config, so it takes no arguments")
-    elif outline := read_outlines(site).get(find_task(site, flags.name)):
+    elif outline := read_outlines(workspace).get(find_task(workspace, flags.name)):
         call = call_like(outline)
     else:
-        raise UsageError(f"explain: {flags.name} has had no flight in {site.root} yet")
-    call.site = site
-    found = explain(call, outline)
+        raise UsageError(f"explain: {flags.name} has had no flight in {workspace.root} yet")
+    found = explain(call, workspace, outline)
     print_json(found) if flags.json else show(explanation_view(found))
     return 0

@@ -3,11 +3,11 @@
 import time
 
 from single_flight.cli.report import Parser, print_json, say
-from single_flight.errors import SingleFlightError
+from single_flight.history.last import read_last
+from single_flight.model.errors import SingleFlightError
+from single_flight.model.units import show_duration
 from single_flight.reports.output import RUNNING, show_flight, show_last
 from single_flight.reports.tasks import find_task, live_flight, look
-from single_flight.results.last import read_last
-from single_flight.units import show_duration
 
 
 def main(words: list[str]) -> int:
@@ -16,19 +16,19 @@ def main(words: list[str]) -> int:
     parser.add_argument("name", metavar="NAME", help="a task, as `run` and `status` name it")
     parser.add_argument("-f", "--follow", action="store_true", help="go on until the flight ends")
     flags = parser.parse_args(words)
-    site = look()
-    name = find_task(site, flags.name)
+    workspace = look()
+    name = find_task(workspace, flags.name)
     pieces: list[str] = []
     show = pieces.append if flags.json else _print
-    flight = live_flight(site, name)
+    flight = live_flight(workspace, name)
     verdict, when = flight and show_flight(flight, show, flags.follow), ""
     if not verdict and flight and flight.is_live():
         raise SingleFlightError(f"{name} is running, but its log has been deleted")
     if not verdict:
-        if not (last := read_last(site, name)):
-            raise SingleFlightError(f"{name} has had no flight in {site.root}")
+        if not (last := read_last(workspace, name)):
+            raise SingleFlightError(f"{name} has had no flight in {workspace.root}")
         verdict, when = last.verdict, f", {show_duration(time.time() - last.ended)} ago"
-        if not show_last(site, last, show):
+        if not show_last(workspace, last, show):
             raise SingleFlightError(f"the last output of {name} ({verdict}{when}) is not kept")
     if flags.json:
         print_json({"task": name, "verdict": verdict, "output": "".join(pieces)})

@@ -6,7 +6,7 @@ import json
 import sys
 from typing import NoReturn
 
-from single_flight.errors import UsageError, line
+from single_flight.model.errors import UsageError, line
 
 VERSION = 1  # Of every `--json` output. A new key needs no new version.
 

@@ -3,12 +3,13 @@
 import os
 import re
 
-from single_flight.command import command_name, run_command
-from single_flight.config import Config, load_config
-from single_flight.errors import UsageError, suggest
-from single_flight.model import Call, Command, Task
-from single_flight.options import flag_help, parse_flags, parse_options
+from single_flight.frontends.command import command_name, run_command
+from single_flight.model.call import Call, Command, Task
+from single_flight.model.config import Config
+from single_flight.model.errors import UsageError, suggest
+from single_flight.model.options import flag_help, parse_flags, parse_options
 from single_flight.system.shell import shell
+from single_flight.workspace.config import load_config
 
 _HELP = """\
 usage: single-flight run [OPTION]... -- COMMAND [ARGUMENT]...
@@ -39,7 +40,7 @@ def main(words: list[str]) -> int:
     fresh = bool(values.pop("fresh", False))
     options = parse_options(values, "run")
     task = Task(options.name or command_name(argv, folder), options, folder)
-    return run_command(Call(task, Command(argv), argv, fresh=fresh), config)
+    return run_command(Call.of(task, Command(argv), argv, fresh=fresh), config)
 
 
 def configured(config: Config, name: str, words: list[str]) -> Call:
@@ -73,7 +74,7 @@ def configured(config: Config, name: str, words: list[str]) -> Call:
     folder = os.path.dirname(file)
     task = Task(options.name or name, options, folder, origin=f"{file}: tasks.{name}.command")
     env = os.environ | {"PWD": folder}
-    return Call(task, Command(argv), argv, folder=folder, env=env, fresh=fresh)
+    return Call.of(task, Command(argv), argv, folder=folder, env=env, fresh=fresh)
 
 
 def _native(text: str) -> str:

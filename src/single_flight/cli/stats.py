@@ -6,12 +6,12 @@ import json
 import time
 
 from single_flight.cli.report import Parser, print_json, say
-from single_flight.errors import UsageError
+from single_flight.history.events import read_history
+from single_flight.model.errors import UsageError
+from single_flight.model.units import parse_duration
 from single_flight.reports.stats import add_up
 from single_flight.reports.tasks import look
 from single_flight.reports.trace import trace
-from single_flight.results.history import read_history
-from single_flight.units import parse_duration
 lazy from single_flight.reports.charts import stats_view
 lazy from single_flight.reports.draw import open_console, show
 

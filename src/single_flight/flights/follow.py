@@ -3,13 +3,14 @@
 import os
 import time
 
-from single_flight.console import REPEAT, STDERR, STDOUT
-from single_flight.flights import log
-from single_flight.flights.flight import ENDED, Seat
-from single_flight.flights.playback import Playback
+from single_flight.flights.flight import ENDED, Presence
 from single_flight.flights.suspension import Suspension
-from single_flight.model import LOST, Call, Function, Outcome
-from single_flight.units import show_duration
+from single_flight.model.call import Call, Function
+from single_flight.model.outcome import LOST, Outcome
+from single_flight.model.units import show_duration
+from single_flight.output import log
+from single_flight.output.console import REPEAT, STDERR, STDOUT, Console
+from single_flight.output.playback import Playback
 
 KEEPER_DIED = Outcome(137, LOST, "lost with its keeper")
 DAMAGED = Outcome(74, LOST, "lost to a damaged log or a full disk")
@@ -18,10 +19,13 @@ _BRIEF = 0.04
 
 
 class Follower:
-    def __init__(self, call: Call, seat: Seat, playback: Playback | None) -> None:
+    def __init__(
+        self, call: Call, console: Console, presence: Presence, playback: Playback | None
+    ) -> None:
         """With no `playback`, the output is shown exactly as it is."""
         self._call = call
-        self._seat = seat
+        self._console = console
+        self._presence = presence
         self._playback = playback
         self._frames = log.Frames()
         self._end: bytes | None = None
@@ -29,18 +33,20 @@ class Follower:
 
     def follow(self) -> Outcome:
         """Deliver the output until the flight ends."""
-        suspension = Suspension(self._seat.flight, self._call.options.wait)
+        suspension = Suspension(self._presence.flight, self._call.options.wait)
         try:
             while True:
-                alive = self._seat.live.held()  # Asked first, so that we read all that it wrote.
+                alive = (
+                    self._presence.live.held()
+                )  # Asked first, so that we read all that it wrote.
                 self.catch_up()
                 if self._end is not None:
                     return self.outcome(self._end)
                 if not alive:  # A keeper that marked the end lived, but could not write it.
-                    return DAMAGED if self._seat.flight.has(ENDED) else KEEPER_DIED
+                    return DAMAGED if self._presence.flight.has(ENDED) else KEEPER_DIED
                 if isinstance(self._call.work, Function):
                     suspension.check()
-                self._seat.live.wait(self.nap())
+                self._presence.live.wait(self.nap())
         except log.Damaged:
             return DAMAGED
         finally:
@@ -48,7 +54,9 @@ class Follower:
                 self._playback.flush()
 
     def catch_up(self) -> None:
-        while self._seat.log >= 0 and (data := os.read(self._seat.log, self._frames.wanted())):
+        while self._presence.log >= 0 and (
+            data := os.read(self._presence.log, self._frames.wanted())
+        ):
             for kind, payload in self._frames.feed(data):
                 self.deliver(kind, payload)
             if self._heard > self._kept + _BRIEF:  # A flood leaves no time for a nap.
@@ -57,9 +65,9 @@ class Follower:
     def deliver(self, kind: int, payload: bytes) -> None:
         self._heard = time.monotonic()
         if kind in (STDOUT, STDERR):
-            (self._playback or self._call.console).write(kind, payload)
+            (self._playback or self._console).write(kind, payload)
         elif kind == log.NOTE and self._playback:
-            self._call.say(payload.decode(errors="replace"))
+            self._console.say(payload.decode(errors="replace"))
         elif kind == log.END:
             self._end = payload
 
@@ -77,9 +85,9 @@ class Follower:
 
     def _keep(self) -> None:
         self._kept = time.monotonic()
-        self._seat.keep()
+        self._presence.keep()
 
     def _reassure(self) -> None:
         self._heard = time.monotonic()
         elapsed = show_duration(self._heard - self._began)
-        self._call.say(f"still following {self._call.task.name}, for {elapsed} now")
+        self._console.say(f"still following {self._call.task.name}, for {elapsed} now")

@@ -5,11 +5,12 @@ import errno
 import json
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
-from single_flight.console import write_all
-from single_flight.model import UNSTARTED, Call, Outcome, outcome_of
+from single_flight.model.call import Call
+from single_flight.model.outcome import UNSTARTED, Outcome, outcome_of
+from single_flight.output.console import write_all
 from single_flight.system import spawn
 from single_flight.system.streams import Channel
 
@@ -54,7 +55,9 @@ class CommandJob:
         channels: Sequence[Channel],
         watcher: spawn.Watcher,
         terminal: Terminal | None,
+        enter: Callable[[], None] | None,
     ) -> None:
+        self._enter = enter
         self._call = call
         self._argv = argv
         self._env = env
@@ -74,7 +77,7 @@ class CommandJob:
             if self._terminal.has_keys:
                 self._child.bring_forward()
         try:
-            self._child.start(self._argv, self._call.folder, self._env, self._sinks)
+            self._child.start(self._argv, self._call.folder, self._env, self._sinks, self._enter)
         except OSError as error:
             status = 127 if error.errno == errno.ENOENT else 126
             cause = "no such program" if status == 127 else error.strerror

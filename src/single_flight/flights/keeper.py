@@ -4,21 +4,18 @@ import contextlib
 import json
 import signal
 import time
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
 lazy import traceback
 
-from single_flight import registry
-from single_flight.console import STDERR, STDOUT
-from single_flight.flights import log
-from single_flight.flights.binding import PathBinding
 from single_flight.flights.flight import CANCEL, ENDED, TYPED, UP, Flight, sweep
 from single_flight.flights.jobs import Job
-from single_flight.flights.meter import Meter
+from single_flight.flights.monitor import ProcessMonitor
 from single_flight.flights.servers import answers
-from single_flight.latch import Latch
 from single_flight.locks.turn import Turn
-from single_flight.model import (
+from single_flight.model.call import Call, Command
+from single_flight.model.latch import Latch
+from single_flight.model.outcome import (
     CANCELLED,
     KILLED,
     LOST,
@@ -26,16 +23,13 @@ from single_flight.model import (
     ORDERED,
     TIMED_OUT,
     UNORDERED,
-    Call,
-    Command,
     Outcome,
-    outcome_of,
 )
+from single_flight.model.units import show_duration
+from single_flight.output import log
+from single_flight.output.binding import PathBinding
+from single_flight.output.console import STDERR, STDOUT
 from single_flight.system import spawn, stdin, streams
-from single_flight.units import show_duration
-
-if TYPE_CHECKING:
-    from single_flight.results.outputs import Built
 
 LINGER = 30.0
 _TICK = 0.05
@@ -44,16 +38,23 @@ _TAIL = 4096
 _HOST = "keeper" if spawn.KEEPER_IS_A_PROCESS else "leader"
 
 
-class Landing(NamedTuple):
+class FinishedFlight(NamedTuple):
     """A flight whose work is over, and whose locks are still held."""
 
-    flight: Flight
+    path: str
+    id: str
     outcome: Outcome
     terminals: list[int]
     log: int  # A descriptor to read the log from.
     size: int
     checksum: str
-    built: Built | None = None
+
+
+class Finisher(Protocol):
+    """What the engine does in the keeper."""
+
+    def killed_by_its_output(self, failure: Outcome, tail: bytes) -> Outcome: ...
+    def finish(self, flight: FinishedFlight) -> Outcome: ...
 
 
 def outcome_if_lost(turn: Turn) -> Outcome | None:
@@ -90,7 +91,7 @@ class Keeper:
         self._writer = writer
         self._streams = {channels[1].source: STDERR, channels[0].source: STDOUT}
         self._layout = ORDERED
-        self._binding = PathBinding(call.site.root)
+        self._binding = PathBinding(call.root)
         self._crowd = crowd
         self._report = b""
         self._tail = b""
@@ -100,7 +101,8 @@ class Keeper:
         self._asked_to_end = False
         self._suspended = self._given_input = self._asked_for_keys = False
 
-    def keep(self, log_reader: int, land: Callable[[Landing], Outcome], has_data: bool) -> None:
+    def keep(self, log_reader: int, finisher: Finisher, has_data: bool) -> None:
+        self._finisher = finisher
         self._given_input = has_data
         try:
             outcome = self._supervise()
@@ -113,7 +115,17 @@ class Keeper:
             outcome = outcome._replace(unstored="the disk is full, or nearly")
         size, checksum = writer.size, writer.checksum
         try:
-            outcome = land(Landing(self._flight, outcome, terminals, log_reader, size, checksum))
+            outcome = finisher.finish(
+                FinishedFlight(
+                    self._flight.path,
+                    self._flight.id,
+                    outcome,
+                    terminals,
+                    log_reader,
+                    size,
+                    checksum,
+                )
+            )
         except Exception as error:  # A result that cannot be kept is still the callers' result.
             outcome = outcome._replace(unstored=f"{type(error).__name__}: {error}")
         end = writer.end(outcome)
@@ -121,7 +133,7 @@ class Keeper:
         self._turn.release()
         if self._crowd:
             self._crowd.release()
-        sweep(self._call.site, self._call.task.name)
+        sweep(self._flight.workspace, self._call.task.name)
         writer.tell_leader(log.END, end)
         spawn.become_reader_of(list(self._streams))
 
@@ -138,7 +150,7 @@ class Keeper:
         job.start()
         self._writer.tell_leader(log.READY)
         spawn.let_go_of_leader()
-        self._meter = Meter(job, self._turn.ticket.id)
+        self._monitor = ProcessMonitor(job, self._turn.ticket.id)
         with contextlib.closing(streams.Reader([*self._streams, job.done])) as reader:
             while self._own is None:
                 self._pump(reader, _TICK)
@@ -150,13 +162,13 @@ class Keeper:
             outcome = self._stopped or outcome_if_lost(self._turn) or self._own
             if outcome.verdict == "failed" and isinstance(self._call.work, Command):
                 self._drain(reader)
-                outcome = self._killed_by_its_output(outcome) or outcome
+                outcome = self._finisher.killed_by_its_output(outcome, self._tail)
             if outcome.ending in (KILLED, LOST, CANCELLED, TIMED_OUT):
-                self._meter.stop_all()
+                self._monitor.stop_all()
             job.retire()
             self._drain(reader)
         outcome = self._with_input(outcome)._replace(layout=self._layout, bound=self._binding.bound)
-        peak = max(self._own.peak, self._meter.peak)
+        peak = max(self._own.peak, self._monitor.peak)
         return outcome._replace(seconds=seconds, cpu=self._own.cpu, peak=peak)
 
     def _with_input(self, outcome: Outcome) -> Outcome:
@@ -175,14 +187,6 @@ class Keeper:
         for each in self._inputs:
             each.close()
         return outcome
-
-    def _killed_by_its_output(self, failure: Outcome) -> Outcome | None:
-        ask = registry.hooks().single_flight_killed
-        try:
-            number = ask(call=self._call, status=failure.status, tail=self._tail)
-        except Exception as error:  # It may have been a kill.
-            return failure._replace(unstored=f"{type(error).__name__}: {error}")
-        return outcome_of(-number) if number else None
 
     def _drain(self, reader: streams.Reader) -> None:
         """A daemon may hold the pipes open and go on writing, so only what they hold is read."""
@@ -223,21 +227,21 @@ class Keeper:
         self._look_for_input()
         if any([streams.copy_size(channel) for channel in self._channels]):  # noqa: C419
             self._job.resized()
-        if self._meter.sample(now):
+        if self._monitor.sample(now):
             self._publish()
         reason = self._reason_to_stop(now)
         if reason and not self._stopped:
             self._stopped, self._force_at = reason, now + _GRACE
             self._flight.mark(CANCEL)
-            self._meter.measure()  # A process whose parent has died is harder to find.
+            self._monitor.measure()  # A process whose parent has died is harder to find.
             interrupted = reason.status == 128 + signal.SIGINT
             self._job.stop(signal.SIGINT if interrupted else signal.SIGTERM)
             if not self._job.outlives_leader:  # It may be waiting for them.
-                self._meter.stop_programs()
+                self._monitor.stop_programs()
         elif self._stopped and now >= self._force_at:
             self._force_at = now + 1
             self._job.stop(spawn.KILL)
-            self._meter.stop_all()
+            self._monitor.stop_all()
 
     def _look_for_input(self) -> None:
         if not self._given_input and (
@@ -247,13 +251,13 @@ class Keeper:
             self._writer.tell_leader(log.INPUT)
 
     def _publish(self) -> None:
-        suspended = self._meter.is_suspended(self._turn.ticket.pid)
-        self._turn.update(self._meter.memory, suspended)
+        suspended = self._monitor.is_suspended(self._turn.ticket.pid)
+        self._turn.update(self._monitor.memory, suspended)
         if suspended and not self._suspended and not self._job.outlives_leader:
             note = f"the leader of {self._call.task.name} is suspended; `fg` there resumes it"
             self._writer.append(log.NOTE, note.encode(errors="replace"))
         self._suspended = suspended
-        if self._meter.leader_died():  # A child that it forked may still hold its pipe.
+        if self._monitor.leader_died():  # A child that it forked may still hold its pipe.
             self._own = Outcome(137, LOST, "lost with its leader")
 
     def _reason_to_stop(self, now: float) -> Outcome | None:
@@ -277,7 +281,7 @@ class Keeper:
         if not self._is_alone():
             self._linger_until = 0
             return None
-        killed = self._flight.clear_seats(crowd_is_gone=True)
+        killed = self._flight.clear_presences(crowd_is_gone=True)
         # What is inside another flight has that flight's locks, so it must not outlast it.
         if killed and self._call.options.reuse and not self._turn.ticket.inside:
             self._linger_until = now + LINGER

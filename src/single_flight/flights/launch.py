@@ -6,10 +6,6 @@ import threading
 import time
 from collections.abc import Callable
 
-from single_flight import state
-from single_flight.console import STDERR, STDOUT
-from single_flight.flights import log
-from single_flight.flights.fit import is_merged
 from single_flight.flights.flight import (
     CROWD,
     HEADER,
@@ -19,27 +15,38 @@ from single_flight.flights.flight import (
     MANIFEST,
     Flight,
     Header,
-    Seat,
+    Presence,
 )
 from single_flight.flights.follow import DAMAGED, KEEPER_DIED, Follower
 from single_flight.flights.jobs import Job
-from single_flight.flights.keeper import Keeper, Landing
-from single_flight.keys.assumed import AssumedReads
-from single_flight.keys.key import Key
-from single_flight.keys.manifest import manifest_of
-from single_flight.latch import Latch
+from single_flight.flights.keeper import Finisher, Keeper
 from single_flight.locks.turn import Turn
-from single_flight.model import MERGED, ORDERED, Call, Outcome
+from single_flight.model.call import Call
+from single_flight.model.latch import Latch
+from single_flight.model.outcome import MERGED, ORDERED, Outcome
+from single_flight.model.sources import Tracer
+from single_flight.output import log
+from single_flight.output.console import STDERR, STDOUT, Console
+from single_flight.output.fit import is_merged
 from single_flight.system import files, signals, spawn, stdin, streams
+from single_flight.workspace import state
+from single_flight.workspace.folders import Workspace
 
 
 class Launch:
     """A flight that others can join from the moment this exists."""
 
     def __init__(
-        self, call: Call, key: Key, turn: Turn, private: str, reads: AssumedReads | None
+        self,
+        call: Call,
+        workspace: Workspace,
+        console: Console,
+        turn: Turn,
+        header: Header,
+        manifest: list[bytes],
     ) -> None:
-        self.variables = reads.trace.variables if reads else {}
+        self.console = console
+        self._workspace = workspace
         self.call = call
         self.turn = turn
         self._owned = contextlib.ExitStack()
@@ -51,17 +58,16 @@ class Launch:
         with contextlib.suppress(OSError):
             self._log = state.create(self.flight.file(LOG), os.O_APPEND)
             self._log_reader = files.open_file(self.flight.file(LOG))
-        self.seat = self._owned.enter_context(contextlib.closing(Seat(self.flight, LEADER)))
-        self._seated = self.seat.take()
+        self.presence = self._owned.enter_context(contextlib.closing(Presence(self.flight, LEADER)))
+        self._present = self.presence.take()
         # Only one channel for both streams keeps the order between them.
-        merged = is_merged(call.console.files())
-        output = streams.open_channel(call.console.terminal(STDOUT))
-        errors = output if merged else streams.open_channel(call.console.terminal(STDERR))
+        merged = is_merged(console.files())
+        output = streams.open_channel(console.terminal(STDOUT))
+        errors = output if merged else streams.open_channel(console.terminal(STDERR))
         self.channels = [output, errors]
         self.asked_for_keys = threading.Event()
-        if (input_state := stdin.input_state()) == stdin.DATA:
-            call.progress.took_input = True
-            private = private or "it has data on standard input"
+        input_state = stdin.input_state()
+        self.took_input = self._has_data = input_state == stdin.DATA  # A rerun would lack it.
         for channel in set(self.channels):
             self.own(channel.source)
             self.own(channel.sink)
@@ -69,31 +75,24 @@ class Launch:
         self.own(self._from_keeper)
         self._keepers += [fd for fd in (self._log, self._log_reader, to_leader) if fd >= 0]
         self.writer = log.LogWriter(self._log, to_leader)
-        self._has_data = input_state == stdin.DATA
-        self._follower = Follower(call, self.seat, None)
+        self._follower = Follower(call, console, self.presence, None)
         self._frames = log.Frames()
         self._end: bytes | None = None
         self._started = self._ready = self._closed = self._damaged = False
         self._reader = streams.Reader([self._from_keeper])
         self._owned.callback(self._reader.close)
-        header = Header(
-            task=call.task.name,
-            worktree=call.site.root,
+        header = header._replace(
             pid=os.getpid(),
             started=time.time(),
-            call=call.progress.identity,
-            stamp=key.stamp,
-            sandbox=key.sandbox,
             terminals=[s for s, c in enumerate(self.channels, 1) if c.terminal is not None],
-            private=private,
-            locks=call.site.config.locks,
-            reads=reads.known if reads else [],
-            git=reads.git if reads else {},
+            private=header.private or ("it has data on standard input" if self._has_data else ""),
+            git=dict(header.git),
+            locks=workspace.config.locks,
             input=input_state,
             layout=MERGED if merged else ORDERED,
         )
-        state.write(self.flight.file(MANIFEST), manifest_of(key).pack())
-        if self._seated:
+        state.write(self.flight.file(MANIFEST), manifest)
+        if self._present:
             state.save(self.flight.file(HEADER), header._asdict())
 
     def own(self, fd: int) -> int:
@@ -108,17 +107,18 @@ class Launch:
         self._keepers.append(fd)
         return fd
 
-    def start(self, job: Job, land: Callable[[Landing], Outcome]) -> None:
+    def start(self, job: Job, finisher: Finisher, tracer: Tracer | None) -> None:
         """Hand the flight to its keeper, and return when that is ready or dead."""
-        crowd = self.call.site.latch(self.flight.file(CROWD)) if self._seated else None
+        crowd = self._workspace.latch(self.flight.file(CROWD)) if self._present else None
         keeper = Keeper(
             self.call, self.turn, self.flight, self._live, crowd, job, self.channels, self.writer
         )
         keep = {*self._shared, *self.turn.descriptors(), *self._live.descriptors()}
+        keep.update(tracer.descriptors if tracer else ())
         keep.update(fd for channel in self.channels for fd in channel if fd is not None)
         with signals.deferred():  # Unwinding from here would release what is the keeper's by now.
             self._part = spawn.detach(
-                lambda: keeper.keep(self._log_reader, land, self._has_data), self._keepers, keep
+                lambda: keeper.keep(self._log_reader, finisher, self._has_data), self._keepers, keep
             )
             self._keepers = []
             if spawn.KEEPER_IS_A_PROCESS:
@@ -158,7 +158,7 @@ class Launch:
                 if kind == log.READY:
                     self._ready = True
                 elif kind == log.INPUT:
-                    self.call.progress.took_input = True
+                    self.took_input = True
                 elif kind == log.KEYS:
                     self.asked_for_keys.set()
                 elif kind == log.CROWDED:  # We have shown all that the log holds.
@@ -181,10 +181,10 @@ class Launch:
 
         If none can, it has no files: nobody joins it, and its output comes through the pipe.
         """
-        site = self.call.site
-        for folder in site.task_folders(self.call.task.name):
-            flight = Flight(site, f"{folder}/flights/{id}")
-            live = site.latch(flight.file(LIVE))
+        workspace = self._workspace
+        for folder in workspace.task_folders(self.call.task.name):
+            flight = Flight(workspace, f"{folder}/flights/{id}")
+            live = workspace.latch(flight.file(LIVE))
             with contextlib.suppress(OSError):
                 while not live.take():  # Someone is looking whether it is held.
                     time.sleep(0.001)

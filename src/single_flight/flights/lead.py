@@ -11,28 +11,46 @@ from collections.abc import Callable
 from single_flight.flights.flight import TYPED
 from single_flight.flights.follow import DAMAGED, KEEPER_DIED
 from single_flight.flights.jobs import CommandJob, FunctionJob, Terminal, send_outcome
-from single_flight.flights.keeper import Landing, outcome_if_lost, outcome_if_overdue
+from single_flight.flights.keeper import (
+    Finisher,
+    outcome_if_lost,
+    outcome_if_overdue,
+)
 from single_flight.flights.launch import Launch
 from single_flight.flights.leaving import leaving_properly
 from single_flight.locks import lineage
-from single_flight.model import FINISHED, LOST, Command, Function, Outcome
+from single_flight.model.call import Command, Function
+from single_flight.model.outcome import FINISHED, LOST, Outcome
+from single_flight.model.sources import Tracer
 from single_flight.system import spawn, streams
-lazy from single_flight.flights.capture import captured
-lazy from single_flight.flights.interrupt import Interrupter, Stopped
+lazy from single_flight.flights.inprocess.capture import captured
+lazy from single_flight.flights.inprocess.interrupt import Interrupter, Stopped
 lazy from single_flight.system import processes
 
-type Land = Callable[[Landing], Outcome]
 
-
-def lead_command(launch: Launch, command: Command, land: Land) -> Outcome:
+def lead_command(
+    launch: Launch,
+    command: Command,
+    variables: dict[str, str],
+    finisher: Finisher,
+    tracer: Tracer | None,
+) -> Outcome:
     call, turn = launch.call, launch.turn
     inside = " ".join([*lineage.inside(), turn.ticket.id])
     terminal, relay = _lend_terminal(launch)
-    env = call.env | launch.variables | {lineage.VARIABLE: inside}
+    env = {**call.env, **variables, lineage.VARIABLE: inside}
     watcher = _watcher(launch, launch.hand_over)
-    job = CommandJob(call, command.argv, env, launch.channels, watcher, terminal)
-    with contextlib.ExitStack() as keyboard, leaving_properly(launch.seat, launch.follow):
-        launch.start(job, land)
+    job = CommandJob(
+        call,
+        command.argv,
+        env,
+        launch.channels,
+        watcher,
+        terminal,
+        tracer.enter if tracer else None,
+    )
+    with contextlib.ExitStack() as keyboard, leaving_properly(launch.presence, launch.follow):
+        launch.start(job, finisher, tracer)
         keyboard.enter_context(relay)
         return launch.follow()
 
@@ -55,7 +73,9 @@ def _lend_terminal(
     return terminal, streams.relay_prompts(source, real, launch.asked_for_keys, typed)
 
 
-def lead_function(launch: Launch, function: Function, land: Land) -> Outcome:
+def lead_function(
+    launch: Launch, function: Function, finisher: Finisher, tracer: Tracer | None
+) -> Outcome:
     """Run a function here. The leader shares the locks, so they outlast a killed keeper."""
     done, report = os.pipe()
     launch.share(done)
@@ -65,7 +85,7 @@ def lead_function(launch: Launch, function: Function, land: Land) -> Outcome:
     watcher = _watcher(launch, launch.share)  # It waits for both of us to die.
     terminal = None if os.isatty(0) else streams.open_own_terminal()
     inputs = [0] if terminal is None else [0, launch.share(terminal)]
-    launch.start(FunctionJob(done, launch.hand_over(to_leader), watcher, inputs), land)
+    launch.start(FunctionJob(done, launch.hand_over(to_leader), watcher, inputs), finisher, tracer)
     interrupter = Interrupter()
     over = threading.Event()
     landed = [KEEPER_DIED]
@@ -104,7 +124,7 @@ def lead_function(launch: Launch, function: Function, land: Land) -> Outcome:
     if (number := interrupter.signalled) and outcome.ending != FINISHED:
         raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
     # A damaged log has cost the leader some of its own output, which a rerun brings back.
-    once_only = number or launch.call.unshared or launch.call.progress.took_input
+    once_only = number or launch.call.unshared or launch.took_input
     if landed[-1].ending != LOST or (landed[-1] is DAMAGED and not once_only):
         return landed[-1]
     return outcome._replace(unstored=f"the flight was {landed[-1].why}")
@@ -123,7 +143,7 @@ def _watcher(launch: Launch, give: Callable[[int], int]) -> spawn.Watcher:
 
 def _echo(launch: Launch, over: threading.Event, interrupt: Callable[[], None]) -> Outcome:
     """Show the leader its own output: from the log, or straight from the pipes with no keeper."""
-    launch.call.console.outlive_readers()
+    launch.console.outlive_readers()
     began = time.monotonic()
     outcome = launch.follow()
     if outcome is KEEPER_DIED:
@@ -139,6 +159,6 @@ def _echo(launch: Launch, over: threading.Event, interrupt: Callable[[], None]) 
                     _stop_children(launch)
                 arrived = reader.read(0 if last else 0.05)
                 for fd, data in arrived:
-                    launch.call.console.write(sources[fd], data)
+                    launch.console.write(sources[fd], data)
                 rounds = (rounds - 1 if arrived else 0) if last else rounds
     return outcome

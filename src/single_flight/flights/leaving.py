@@ -3,20 +3,20 @@
 import contextlib
 from collections.abc import Callable, Iterator
 
-from single_flight.flights.flight import Seat
+from single_flight.flights.flight import Presence
 
 
 @contextlib.contextmanager
-def leaving_properly(seat: Seat, follow: Callable[[], object]) -> Iterator[None]:
+def leaving_properly(presence: Presence, follow: Callable[[], object]) -> Iterator[None]:
     """After Ctrl-C, the last caller follows the flight again to see it stop, as in a shell."""
     try:
         yield
     except KeyboardInterrupt:
-        seat.give_up()
+        presence.give_up()
         with contextlib.suppress(BrokenPipeError):
             follow()
         raise
     except BrokenPipeError:
-        seat.give_up()
+        presence.give_up()
         raise
-    seat.vacate()
+    presence.vacate()

@@ -4,13 +4,15 @@ import contextlib
 import time
 lazy import socket
 
-from single_flight.errors import SingleFlightError
 from single_flight.flights.flight import CANCEL, ENDED, UP, Flight, flights_of
 from single_flight.locks.queue import Obstacle
 from single_flight.locks.tickets import HOLDING, Ticket, look_up, read_queue
 from single_flight.locks.waiting import Waiting
-from single_flight.model import Answer, Call, Outcome
-from single_flight.site import Site
+from single_flight.model.call import Call
+from single_flight.model.errors import SingleFlightError
+from single_flight.model.outcome import Outcome
+from single_flight.output.console import Console
+from single_flight.workspace.folders import Workspace
 lazy from single_flight.system.processes import listener
 
 PORT_TAKEN = 126
@@ -27,23 +29,22 @@ def answers(port: int) -> bool:
     return False
 
 
-def join_server(call: Call) -> Answer | None:
-    for flight, _ in flights_of(call.site, call.task.name):
-        server = _is_wanted(flight) and look_up(call.site, flight.ticket)[0]
-        if server and server.port == call.options.port:
-            return lambda: _wait_until_up(call, flight, server)
-        if server and server.port:
-            raise SingleFlightError(
-                f"{call.task.name} cannot start: it already runs on port {server.port} "
-                f"(pid {server.pid}); stop that, or give this server another name",
-                PORT_TAKEN,
-            )
-    return None
+def is_our_server(call: Call, flight: Flight) -> bool:
+    server = _is_wanted(flight) and look_up(flight.workspace, flight.ticket)[0]
+    if server and server.port and server.port != call.options.port:
+        raise SingleFlightError(
+            f"{call.task.name} cannot start: it already runs on port {server.port} "
+            f"(pid {server.pid}); stop that, or give this server another name",
+            PORT_TAKEN,
+        )
+    return bool(server and server.port)
 
 
-def refuse_taken_port(call: Call, me: Ticket, port: int) -> None:
-    waiting = Waiting(call.console, call.options.wait)
-    while (rival := _rival(call.site, me)) and _is_stopping(call.site, rival):
+def refuse_taken_port(
+    call: Call, workspace: Workspace, console: Console, me: Ticket, port: int
+) -> None:
+    waiting = Waiting(console, call.options.wait)
+    while (rival := _rival(workspace, me)) and _is_stopping(workspace, rival):
         waiting.report(Obstacle(f"port {port}", [rival]))
         time.sleep(_NAP)
     if rival:
@@ -60,13 +61,13 @@ def refuse_taken_port(call: Call, me: Ticket, port: int) -> None:
     )
 
 
-def _wait_until_up(call: Call, flight: Flight, server: Ticket) -> Outcome | None:
-    name, port = call.task.name, server.port
-    waiting = Waiting(call.console, call.options.wait)
-    while _is_wanted(flight):
+def wait_until_up(call: Call, console: Console, flight: Flight) -> Outcome | None:
+    name, port = call.task.name, call.options.port
+    server = look_up(flight.workspace, flight.ticket)[0]
+    waiting = Waiting(console, call.options.wait)
+    while server and _is_wanted(flight):
         if flight.has(UP):
-            call.progress.how, call.progress.flight = "joined", flight.id
-            call.say(f"joined {name}: it is already up at http://localhost:{port}")
+            console.say(f"joined {name}: it is already up at http://localhost:{port}")
             return Outcome()
         waiting.report(Obstacle(f"{name} to answer on port {port}", [server]))
         time.sleep(_NAP)
@@ -76,18 +77,20 @@ def _wait_until_up(call: Call, flight: Flight, server: Ticket) -> Outcome | None
 def _is_wanted(flight: Flight) -> bool:
     """A server whose caller has gone may still answer, but its keeper is about to stop it."""
     over = flight.has(ENDED) or flight.has(CANCEL) or not flight.is_live()
-    return not over and any(flight.seats().values())
+    return not over and any(flight.presences().values())
 
 
-def _rival(site: Site, me: Ticket) -> Ticket | None:
+def _rival(workspace: Workspace, me: Ticket) -> Ticket | None:
     """The first server to have had its turn for our port, unless that is us."""
-    servers = [t for t in read_queue(site)[0] if t.port == me.port and t.state == HOLDING]
+    servers = [t for t in read_queue(workspace)[0] if t.port == me.port and t.state == HOLDING]
     first = min(servers, key=lambda ticket: ticket.since, default=me)
     return first if first.id != me.id else None
 
 
-def _is_stopping(site: Site, server: Ticket) -> bool:
+def _is_stopping(workspace: Workspace, server: Ticket) -> bool:
     with contextlib.suppress(OSError):  # Its worktree may have been deleted.
-        flights = flights_of(Site(server.worktree, site.config, site.latch), server.task)
+        flights = flights_of(
+            Workspace(server.worktree, workspace.config, workspace.latch), server.task
+        )
         return any(flight.ticket == server.id and not _is_wanted(flight) for flight, _ in flights)
     return False

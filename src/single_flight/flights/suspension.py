@@ -2,10 +2,10 @@
 
 import time
 
-from single_flight.errors import NoTurn
 from single_flight.flights.flight import Flight
 from single_flight.locks.tickets import look_up
-from single_flight.units import show_duration
+from single_flight.model.errors import NoTurn
+from single_flight.model.units import show_duration
 
 
 class Suspension:
@@ -19,7 +19,7 @@ class Suspension:
         if (now := time.monotonic()) < self._looked + 0.5:
             return
         self._looked = now
-        leader, _ = look_up(self._flight.site, self._flight.ticket)
+        leader, _ = look_up(self._flight.workspace, self._flight.ticket)
         if not leader or not leader.suspended:
             self._awake = now
         elif now - self._awake > self._wait:

@@ -1,1 +1,1 @@
-"""All that can change a result: files, the toolchain and the environment."""
+"""What a result depends on: the identity of its call, and the sources of its reads."""

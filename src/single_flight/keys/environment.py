@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 lazy from fnmatch import fnmatchcase
 
-from single_flight import state
+from single_flight.workspace import state
 
 # Exact names. SSH_HOST or KITTY_URL may be an application's own.
 _IGNORED = frozenset(

@@ -5,25 +5,27 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 
-from single_flight import state
 from single_flight.keys.environment import HOOK_VARIABLES
-from single_flight.keys.memo import Memo, memoize
-from single_flight.site import Site
-from single_flight.worktree import git_folders, within
-lazy from single_flight.keys.git import Repository
+from single_flight.model.key import Memo
+from single_flight.system.paths import within
+from single_flight.tree.memo import memoize
+from single_flight.workspace import state
+from single_flight.workspace.folders import Workspace
+from single_flight.workspace.worktree import git_folders
+lazy from single_flight.tree.git import Repository
 
 TRACE = "GIT_TRACE2"
-VARIABLES = "a git variable"
+VARIABLES, CONFIG = "a git variable", "git's config"
 _SUFFIX = ".git-trace"
 
 
-def git_state(site: Site, env: Mapping[str, str]) -> dict[str, str]:
+def git_state(workspace: Workspace, env: Mapping[str, str]) -> dict[str, str]:
     """A digest of each thing that git could tell a task in this worktree."""
     index = os.path.join(
-        site.root, env.get("GIT_INDEX_FILE") or f"{git_folders(site.root)[0]}/index"
+        workspace.root, env.get("GIT_INDEX_FILE") or f"{git_folders(workspace.root)[0]}/index"
     )
-    found = memoize(site, "git", lambda memo: _read(site.root, index, memo), [index])
-    given = {name: site.relative(env[name]) for name in HOOK_VARIABLES if name in env}
+    found = memoize(workspace, "git", lambda memo: _read(workspace.root, index, memo), [index])
+    given = {name: workspace.relative(env[name]) for name in HOOK_VARIABLES if name in env}
     return found | {VARIABLES: state.digest(given)}
 
 
@@ -59,7 +61,7 @@ def _read(root: str, index: str, memo: Memo) -> dict[str, str]:
         "a git ref": sorted({*refs[1:]} - {*tags}),
         # Git rewrites the index on a mere refresh, so only its entries count.
         "git's index": git.run("ls-files", "--stage", "-v", "-z"),
-        "git's config": [state.digest(memo.read(path)) for path in settings],
+        CONFIG: [state.digest(memo.read(path)) for path in settings],
     }
     if not git.works:
         memo.distrust(index)
@@ -76,11 +78,11 @@ class GitTrace:
     A flight inside another writes to the outer one's, so both learn that git was asked.
     """
 
-    def __init__(self, site: Site, env: Mapping[str, str]) -> None:
-        self._root = site.root
+    def __init__(self, workspace: Workspace, env: Mapping[str, str]) -> None:
+        self._root = workspace.root
         self._owned = TRACE not in env
         name = f"flights/{os.urandom(8).hex()}{_SUFFIX}"
-        places = [f"{folder}/{name}" for folder in site.own] if self._owned else [env[TRACE]]
+        places = [f"{folder}/{name}" for folder in workspace.own] if self._owned else [env[TRACE]]
         self.variables: dict[str, str] = {}
         self._start = 0
         for path in filter(is_our_trace, places):
@@ -119,9 +121,9 @@ class GitTrace:
             state.remove(self.variables[TRACE])
 
 
-def tell_outer_flight(site: Site, env: Mapping[str, str]) -> None:
+def tell_outer_flight(workspace: Workspace, env: Mapping[str, str]) -> None:
     """A call that is answered without running git still rests on git's state, as does its host."""
     if is_our_trace(path := env.get(TRACE, "")):
         with contextlib.suppress(OSError), open(path, "r+b") as file:
             file.seek(0, os.SEEK_END)
-            file.write(os.fsencode(f"worktree {site.root}\n"))
+            file.write(os.fsencode(f"worktree {workspace.root}\n"))

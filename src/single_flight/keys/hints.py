@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from single_flight import state
+from single_flight.workspace import state
 
 # Flags of tools that may read git's files themselves, and launchers that drop git's trace.
 _GIT_WORDS = (

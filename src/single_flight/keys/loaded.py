@@ -7,10 +7,10 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 
-from single_flight.model import Call
+from single_flight.model.call import Call
 from single_flight.system import files
+from single_flight.system.paths import relative_path, within
 from single_flight.system.startup import began
-from single_flight.worktree import relative_path, within
 
 # The decorator imports this module. What was loaded before it may be as old as the process.
 _EARLIER = frozenset(sys.modules)
@@ -58,7 +58,7 @@ def search_path() -> list[str]:
 
 def edited_since_import(call: Call) -> str:
     """A loaded file of the project that has been written since the process may have read it."""
-    root, start = call.site.root, min(_IMPORTED, began())
+    root, start = call.root, min(_IMPORTED, began())
     loaded = dict.fromkeys(call.task.files, start)
     for name, path in _modules():
         if not is_library(name, path) or within(real_path(os.path.dirname(path)), root):

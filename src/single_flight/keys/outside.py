@@ -2,9 +2,9 @@
 
 import os
 
-from single_flight import state
-from single_flight.keys.memo import Memo
-lazy from single_flight.keys import harmless
+from single_flight.model.key import Memo
+from single_flight.workspace import state
+lazy from single_flight.tree import harmless
 
 _SUFFIXES = tuple(
     f".{suffix}"

@@ -5,18 +5,22 @@ import os
 import re
 import site
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 lazy from urllib.parse import unquote
 
-from single_flight import state
-from single_flight.model import Call, Facts, Function
-from single_flight.worktree import ancestors
+from single_flight.keys.programs import Programs
+from single_flight.model.call import Call, Function
+from single_flight.model.key import Facts
+from single_flight.system.paths import ancestors
+from single_flight.workspace import state
+from single_flight.workspace.folders import Workspace
 
 _OURS = "single_flight"
 
 
-def python_packages(call: Call, python: str | None, programs: Iterable[str]) -> list[Facts]:
-    """`python` is the interpreter that the call's `PATH` gives, and `programs` those it names."""
+def package_folders(call: Call, found: Programs, programs: Iterable[str]) -> list[str]:
+    """`programs` are the paths of those that the call names."""
+    python = found.resolve("python") or found.resolve("python3")
     projects = [*ancestors(call.folder), *map(os.path.dirname, call.keys.find("pyproject.toml"))]
     local = (".venv", "venv", *filter(None, [call.env.get("UV_PROJECT_ENVIRONMENT")]))
     virtual = [_prefix(path) for each in programs for path in (each, os.path.realpath(each))]
@@ -29,12 +33,15 @@ def python_packages(call: Call, python: str | None, programs: Iterable[str]) -> 
     if isinstance(call.work, Function):
         folders += [*site.getsitepackages(), site.getusersitepackages()]
     paths = filter(None, call.env.get("PYTHONPATH", "").split(os.pathsep))
-    facts = packages_in([*folders, *(os.path.join(call.folder, path) for path in paths)], call)
-    return [facts, *filter(None, map(call.keys.linked, editable(facts.watch)))]
+    return [*folders, *(os.path.join(call.folder, path) for path in paths)]
 
 
-def packages_in(folders: list[str], call: Call) -> Facts:
-    relative = call.site.relative
+def python_packages(call: Call, folders: list[str], workspace: Workspace) -> list[Facts]:
+    facts = _packages_in(folders, workspace.relative)
+    return [facts, *map(call.keys.linked, _editable(facts.watch))]
+
+
+def _packages_in(folders: list[str], relative: Callable[[str], str]) -> Facts:
     values: dict[str, str] = {}
     watch = []
     for folder in dict.fromkeys(map(os.path.realpath, folders)):
@@ -88,7 +95,7 @@ def _origin(metadata: str) -> bytes:
     return state.read(path) if os.access(path, os.F_OK) else b""
 
 
-def editable(installed: Iterable[str]) -> Iterable[str]:
+def _editable(installed: Iterable[str]) -> Iterable[str]:
     """The folders of the projects that were installed with `pip install -e`."""
     for metadata in installed:
         ours = os.path.basename(metadata).startswith(f"{_OURS}-")

@@ -4,12 +4,12 @@ import os
 import stat
 from collections.abc import Iterator, Sequence
 
-from single_flight import state
-from single_flight.keys.memo import Memo
-from single_flight.keys.programs import Programs
-from single_flight.site import Site
+from single_flight.keys.program_digests import cheap_digest, program_digest
+from single_flight.model.key import Memo
 from single_flight.system import files
-from single_flight.worktree import within
+from single_flight.system.paths import within
+from single_flight.workspace import state
+from single_flight.workspace.folders import Workspace
 
 _SHIMS = 16
 _PACKAGED = 256  # A larger folder is a package manager's, which replaces files and never edits.
@@ -18,16 +18,18 @@ type Entries = dict[str, os.DirEntry[str]]
 
 
 class PathReader:
-    def __init__(self, site: Site, programs: Programs, temporary: list[str], memo: Memo) -> None:
-        self._site = site
+    def __init__(
+        self, workspace: Workspace, folders: list[str], temporary: list[str], memo: Memo
+    ) -> None:
+        self._workspace = workspace
         self._temporary = temporary
-        self._programs = programs
+        self._folders = folders
         self._memo = memo
 
     def digest(self) -> str:
         taken: set[str] = set()
         parts = []
-        for folder in self._programs.folders:
+        for folder in self._folders:
             self._memo.watch(folder)
             try:
                 with os.scandir(folder) as listed:
@@ -41,20 +43,20 @@ class PathReader:
         return "#" + state.digest(sorted(parts))
 
     def _describe(self, folder: str, entries: Entries, names: list[str]) -> Sequence[object]:
-        site, programs = self._site, self._programs
-        if files.LISTS_INODES and len(entries) > _PACKAGED and not within(folder, site.root):
+        workspace = self._workspace
+        if files.LISTS_INODES and len(entries) > _PACKAGED and not within(folder, workspace.root):
             inodes = sum(entries[name].inode() for name in names)
             return names and [folder, "/".join(names), inodes]
         found = dict(self._executables(entries, names))
         if not found:
             return []
-        if within(folder, site.root):
+        if within(folder, workspace.root):
             if folder.endswith(os.path.normpath("/node_modules/.bin")) or "activate" in entries:
-                return [site.relative(folder), *found]  # Packages say what these are.
-            identities = [programs.cheap_identity(entries[name].path) for name in found]
-            return [site.relative(folder), *found, *identities]
+                return [workspace.relative(folder), *found]  # Packages say what these are.
+            identities = [cheap_digest(workspace, entries[name].path) for name in found]
+            return [workspace.relative(folder), *found, *identities]
         if len(entries) <= _SHIMS and folder in self._temporary:
-            return [[name, programs.identity(entries[name].path)] for name in found]
+            return [[name, program_digest(workspace, entries[name].path)] for name in found]
         return [folder, *([name, s.st_size, s.st_mtime_ns] for name, s in found.items())]
 
     def _executables(

@@ -1,31 +1,56 @@
 """The programs that a call can reach through `PATH`, and those that it names."""
 
-import contextlib
 import itertools
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from single_flight import launchers, state
-from single_flight.encoding import encode
-from single_flight.keys.content import file_digest
-from single_flight.keys.memo import Memo, memoize
-from single_flight.model import Call, Command, Facts
+from single_flight.keys import launchers
+from single_flight.keys.program_digests import cheap_digest, program_digest
+from single_flight.model.call import Call, Command
+from single_flight.model.encoding import encode
+from single_flight.model.key import Facts, Memo
+from single_flight.system import files
+from single_flight.system.paths import relative_path, within
 from single_flight.system.shell import spellings
-from single_flight.worktree import relative_path, within
-lazy from single_flight.keys import harmless
+from single_flight.tree.memo import memoize
+from single_flight.workspace import state
+from single_flight.workspace.folders import Workspace
 lazy from single_flight.keys.path import PathReader
+lazy from single_flight.tree import harmless
 
 _LONGEST_PATH = 4096
-_SMALL = 1 << 16
+_SEARCH_PATHS = ("PYTHONPATH", "MYPYPATH", "NODE_PATH", "PERL5LIB", "RUBYLIB")
 _VERSIONED = ("python", "pypy", "ruby", "perl", "php")
 _INTERPRETERS = ("node", "deno", "bun", "tsx", "sh", "bash", "dash", "zsh", "ksh")
 
 
+class Places(NamedTuple):
+    """The paths that a call's words and variables lead to. Unlike those, they hold no secret."""
+
+    programs: dict[str, str]  # Those that a command names, and its script, by their labels.
+    named: list[str]  # The files and folders that arguments name.
+    imported: list[str]  # The folders on a search path for source.
+    packages: list[str] | None  # The folders of installed Python packages, once they are known.
+
+
+def merged(facts: Iterable[Facts]) -> tuple[dict[str, str], dict[str, int]]:
+    """All values by their labels, and the stamps of all that is watched."""
+    values: dict[str, str] = {}
+    watched: dict[str, int] = {}
+    for each in facts:
+        watched |= {path: files.signature(path) for path in each.watch}
+        for label, value in each.values.items():
+            while values.setdefault(label, value) != value:  # Registries share many names.
+                label += "'"
+    return values, watched
+
+
 class Programs:
-    def __init__(self, call: Call, path: str) -> None:
+    def __init__(self, call: Call, workspace: Workspace, path: str) -> None:
         self._call = call
-        self._site = call.site
+        self.workspace = workspace
         folders = (os.path.join(call.folder, entry) for entry in path.split(os.pathsep))
         self.folders = list(dict.fromkeys(map(os.path.realpath, filter(os.path.isdir, folders))))
 
@@ -37,11 +62,11 @@ class Programs:
         temporary = [f for f in self.folders if within(f, tmpdir) or "tmp" in f.split(os.sep)]
 
         def read(memo: Memo) -> str:
-            return PathReader(self._site, self, temporary, memo).digest()
+            return PathReader(self.workspace, self.folders, temporary, memo).digest()
 
         # Some launchers make a new folder for each call, so only sixteen paths are remembered.
         given = [*self.folders, "", *temporary]
-        return memoize(self._site, ["PATH", state.digest(given)[0]], read, given)
+        return memoize(self.workspace, ["PATH", state.digest(given)[0]], read, given)
 
     def resolve(self, name: str) -> str | None:
         folders = [self._call.folder] if os.path.dirname(name) else self.folders
@@ -51,8 +76,7 @@ class Programs:
     def names(self) -> set[str]:
         return {name for folder in self.folders for name in state.names(folder)}
 
-    def facts(self) -> Facts:
-        """The programs that a command names, and the script that it gives an interpreter."""
+    def places(self) -> Places:
         paths: dict[str, str] = {}
         for words in self._commands():
             if path := self.resolve(words[0]):
@@ -60,7 +84,23 @@ class Programs:
             script = script_of(words)
             if script and os.path.isfile(file := os.path.join(self._call.folder, script)):
                 paths[f"script {os.path.basename(script)}"] = file
-        values = {label: f"#{self.identity(path)}" for label, path in paths.items()}
+        named = [path for path in dict(self.named()) if os.path.exists(path)]
+        entries = (
+            entry
+            for name in _SEARCH_PATHS
+            for entry in self._call.env.get(name, "").split(os.pathsep)
+        )
+        return Places(
+            paths,
+            named,
+            [os.path.join(self._call.folder, entry) for entry in entries if entry],
+            None,
+        )
+
+    def facts(self, paths: dict[str, str]) -> Facts:
+        values = {
+            label: f"#{program_digest(self.workspace, path)}" for label, path in paths.items()
+        }
         return Facts(values, list(paths.values()))
 
     def _commands(self) -> list[list[str]]:
@@ -93,36 +133,18 @@ class Programs:
         return {
             path: by_option
             for path, by_option in self.named()
-            if _is_written(path, self._site.root)
+            if _is_written(path, self.workspace.root)
         }
 
-    def arguments(self, counted: Callable[[str], bool]) -> Facts:
+    def arguments(self, named: list[str], counted: Callable[[str], bool]) -> Facts:
         """The other files that arguments name, unless they count anyway."""
         found = {}
-        for path in filter(os.path.isfile, dict(self.named())):
-            name = relative_path(path, self._site.root)
-            if not counted(name) and not _is_written(path, self._site.root):
-                found[name if within(path, self._site.root) else path] = path
-        values = {name: f"#{self.cheap_identity(path)}" for name, path in found.items()}
+        for path in filter(os.path.isfile, named):
+            name = relative_path(path, self.workspace.root)
+            if not counted(name) and not _is_written(path, self.workspace.root):
+                found[name if within(path, self.workspace.root) else path] = path
+        values = {name: f"#{cheap_digest(self.workspace, path)}" for name, path in found.items()}
         return Facts(values, list(found.values()))
-
-    def identity(self, path: str) -> str:
-        inside = within(os.path.realpath(path), self._site.root)
-        with contextlib.suppress(OSError):
-            if inside and os.stat(path).st_size > _SMALL:  # Equal in equal worktrees.
-                return file_digest(path).hex()
-        return self.cheap_identity(path)
-
-    def cheap_identity(self, path: str) -> str:
-        try:
-            status = os.stat(path)
-        except OSError:
-            return ""
-        if status.st_size <= _SMALL and len(data := state.read(path)) == status.st_size:
-            return state.digest(os.fsencode(self._site.relative(os.fsdecode(data))))
-        return state.digest(
-            [os.path.realpath(path), status.st_size, status.st_mtime_ns, status.st_ino]
-        )
 
 
 def _is_written(path: str, root: str) -> bool:

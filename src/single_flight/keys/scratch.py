@@ -8,9 +8,9 @@ worktree exactly as the flight before had left it, when nothing would have woken
 import re
 from collections.abc import Mapping
 
-from single_flight import state
-from single_flight.keys.listing import Listing, ignored_top
-from single_flight.site import Site
+from single_flight.tree.listing import Listing, ignored_top
+from single_flight.workspace import state
+from single_flight.workspace.folders import Workspace
 
 _DATABASE = r"\.(db|sqlite3?|duckdb)\Z"
 
@@ -18,8 +18,8 @@ _DATABASE = r"\.(db|sqlite3?|duckdb)\Z"
 class Scratch:
     """Changes are paths, each with whether it was `added`, `removed` or `changed`."""
 
-    def __init__(self, site: Site, task: str) -> None:
-        self._files = [f"{folder}/scratch" for folder in site.task_folders(task)]
+    def __init__(self, workspace: Workspace, task: str) -> None:
+        self._files = [f"{folder}/scratch" for folder in workspace.task_folders(task)]
         record = next(filter(None, map(state.load, self._files)), {})
         self._proven = set(record.get("proven", ()))
         self._written = set(record.get("written", ()))

@@ -3,11 +3,11 @@
 import time
 from typing import NamedTuple
 
-from single_flight import state
 from single_flight.locks.queue import Obstacle, Queue
 from single_flight.locks.tickets import ADMITTING, Ticket, tag
-from single_flight.site import Site
-from single_flight.units import show_size
+from single_flight.model.units import show_size
+from single_flight.workspace import state
+from single_flight.workspace.folders import Workspace
 lazy from single_flight.system.processes import available_memory
 
 MEMORY = "memory"  # The line that all tasks share. For its slots, each has a line of its own.
@@ -33,29 +33,32 @@ class Usage(NamedTuple):
         return sorted(self.durations)[len(self.durations) // 2] if self.durations else 0
 
 
-def _usage_files(site: Site, name: str) -> list[str]:
-    return [f"{f}/repositories/{site.repository}/usage/{state.slug(name)}" for f in site.shared]
+def _usage_files(workspace: Workspace, name: str) -> list[str]:
+    return [
+        f"{f}/repositories/{workspace.repository}/usage/{state.slug(name)}"
+        for f in workspace.shared
+    ]
 
 
-def read_usage(site: Site, name: str) -> Usage:
-    found = [Usage(**record) for record in map(state.load, _usage_files(site, name)) if record]
+def read_usage(workspace: Workspace, name: str) -> Usage:
+    found = [Usage(**record) for record in map(state.load, _usage_files(workspace, name)) if record]
     return max(found, key=lambda usage: usage.claim, default=Usage([], []))
 
 
-def record_usage(site: Site, name: str, peak: int, seconds: float | None) -> None:
+def record_usage(workspace: Workspace, name: str, peak: int, seconds: float | None) -> None:
     """Remember a flight. One that did not finish has no duration, and can only raise the peak."""
-    peaks, durations = usage = read_usage(site, name)
+    peaks, durations = usage = read_usage(workspace, name)
     if seconds is not None:
         durations = [*durations, seconds]
     elif peak <= usage.claim:
         return
     record = Usage([*peaks, peak][-_REMEMBERED:], durations[-_REMEMBERED:])._asdict()
-    any(state.save(path, record) for path in _usage_files(site, name))
+    any(state.save(path, record) for path in _usage_files(workspace, name))
 
 
-def measured(site: Site, ticket: Ticket, name: str) -> Ticket:
+def measured(workspace: Workspace, ticket: Ticket, name: str) -> Ticket:
     """The ticket with what history knows under that name."""
-    usage = read_usage(site, name)
+    usage = read_usage(workspace, name)
     return ticket._replace(usual=usage.usual, claim=usage.claim if ticket.family else 0)
 
 

@@ -5,9 +5,9 @@ import functools
 import os
 import sys
 
-from single_flight import state
 from single_flight.locks.lineage import VARIABLE
 from single_flight.system.files import HOST
+from single_flight.workspace import state
 lazy from single_flight.system import processes
 
 

@@ -5,13 +5,25 @@ import contextlib
 import os
 import time
 
-from single_flight import state
-from single_flight.errors import UsageError
-from single_flight.latch import Latch
-from single_flight.removal import Removal
+from single_flight.hookspecs import hookimpl
+from single_flight.model.config import Config
+from single_flight.model.errors import UsageError
+from single_flight.model.latch import Latch
 from single_flight.system import files
-from single_flight.worktree import STATE, cache_folder, within
+from single_flight.system.paths import within
+from single_flight.workspace import state
+from single_flight.workspace.removal import Removal
+from single_flight.workspace.worktree import STATE, cache_folder
 lazy from single_flight.system.anchor import Anchor
+
+
+@hookimpl(trylast=True)
+def single_flight_latch(config: Config, address: str) -> Latch | None:
+    return (
+        KernelLatch(address)
+        if config.locks == "kernel" and not address.startswith("team:")
+        else None
+    )
 
 
 class KernelLatch(Latch):

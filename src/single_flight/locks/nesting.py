@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from single_flight.errors import UsageError
 from single_flight.locks import ancestry, lineage
 from single_flight.locks.admission import MEMORY
 from single_flight.locks.queue import Queue
+from single_flight.locks.requests import LockRequest
 from single_flight.locks.tickets import ADMITTING, FOLLOWING, HOLDING, Ticket, tag
-from single_flight.locks.wants import Want
-from single_flight.site import Site
+from single_flight.model.errors import UsageError
+from single_flight.workspace.folders import Workspace
 
 
 def recover_lineage(queue: Queue) -> None:
@@ -18,16 +18,16 @@ def recover_lineage(queue: Queue) -> None:
         lineage.adopt(sorted(holders & set(ids).union(*map(queue.tagged, tags))))
 
 
-def nest(site: Site, ticket: Ticket, around: list[Ticket]) -> Ticket:
+def nest(workspace: Workspace, ticket: Ticket, around: list[Ticket]) -> Ticket:
     """A ticket as it is inside others, outermost first, whose locks and admission it inherits."""
     return ticket._replace(
-        wants=[_inherit(site, want, around) for want in ticket.wants],
+        wants=[_inherit(workspace, want, around) for want in ticket.wants],
         inside=[outer.id for outer in around],
         family="" if any(outer.family for outer in around) else ticket.family,
     )
 
 
-def _inherit(site: Site, want: Want, around: list[Ticket]) -> Want:
+def _inherit(workspace: Workspace, want: LockRequest, around: list[Ticket]) -> LockRequest:
     """Swap a lock that is held around us for one that only our siblings contend for."""
     held = [(t, w) for t in around for w in t.wants if w.base == want.id]
     if not held:
@@ -38,7 +38,7 @@ def _inherit(site: Site, want: Want, around: list[Ticket]) -> Want:
             "make the outer lock exclusive"
         )
     parent = held[-1][0].id
-    addresses = [f"{folder}/queue/{parent}.{want.id}" for folder in site.shared]
+    addresses = [f"{folder}/queue/{parent}.{want.id}" for folder in workspace.shared]
     return want._replace(id=f"{want.id}@{parent}", addresses=addresses)
 
 

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from single_flight.errors import UsageError
 from single_flight.locks.tickets import (
     HOLDING,
     PROVIDER,
@@ -17,7 +16,8 @@ from single_flight.locks.tickets import (
     look_up,
     provider_tags,
 )
-from single_flight.site import Site
+from single_flight.model.errors import UsageError
+from single_flight.workspace.folders import Workspace
 
 _SWEPT = 8
 
@@ -35,13 +35,13 @@ class Obstacle(NamedTuple):
 
 
 class Queue:
-    def __init__(self, site: Site, buried: set[str]) -> None:
+    def __init__(self, workspace: Workspace, buried: set[str]) -> None:
         """`buried` lasts from look to look, since a sandbox cannot remove every dead ticket."""
-        self._site = site
+        self._workspace = workspace
         self._buried = buried
         self._read: dict[str, Ticket | None] = {}
         self._tagged: dict[str, set[str]] = defaultdict(set)
-        for name in listing(site):
+        for name in listing(workspace):
             id, _, tag = name.partition(".")
             self._tagged[tag].add(id)
 
@@ -52,7 +52,7 @@ class Queue:
         """Read tickets, only as far as they are asked for. The dead are buried on the way."""
         for id in ids:
             if id not in self._read and id not in self._buried:
-                self._read[id], dead = look_up(self._site, id)
+                self._read[id], dead = look_up(self._workspace, id)
                 for remains in dead:
                     self._buried.add(id)
                     bury(remains)
@@ -89,7 +89,7 @@ class Queue:
             }
         on_disk = me._replace(wants=[w for w in me.wants if not w.label.startswith("lock team:")])
         for other in self.live(sorted(ids - set(me.inside))):
-            beside = os.path.exists(f"{self._site.local}/queue/{other.id}.{TICKET}")
+            beside = os.path.exists(f"{self._workspace.local}/queue/{other.id}.{TICKET}")
             if other.locks != me.locks and (beside or on_disk.conflict(other)):
                 raise UsageError(
                     f'this call has locks = "{me.locks}", but {other.task} (pid {other.pid} in '

@@ -6,12 +6,12 @@ import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from single_flight import state
-from single_flight.errors import UsageError
 from single_flight.locks.lineage import VARIABLE
-from single_flight.locks.wants import Want
-from single_flight.removal import Removal
-from single_flight.site import Site
+from single_flight.locks.requests import LockRequest
+from single_flight.model.errors import UsageError
+from single_flight.workspace import state
+from single_flight.workspace.folders import Workspace
+from single_flight.workspace.removal import Removal
 lazy from single_flight.system import processes
 
 WAITING = "waiting"
@@ -47,7 +47,7 @@ class Ticket(NamedTuple):
     folder: str
     pid: int
     host: str
-    wants: list[Want]
+    wants: list[LockRequest]
     inside: list[str]  # The tickets of the flights and locks around this one.
     state: str = WAITING
     since: float = 0
@@ -71,7 +71,7 @@ class Ticket(NamedTuple):
         locks = {lock_tag(id, want.shared) for want in self.wants for id in (want.id, want.base)}
         return {self.stage, *locks, *provider_tags(self.locks)}
 
-    def conflict(self, other: Ticket) -> Want | None:
+    def conflict(self, other: Ticket) -> LockRequest | None:
         """The first lock of ours that the other ticket cannot have at the same time."""
         if other.id == self.id or other.id in self.inside:
             return None
@@ -94,17 +94,17 @@ class Ticket(NamedTuple):
             return True
 
 
-class Posting:
+class PostedTicket:
     """Our own ticket, in every queue folder that we can write."""
 
-    def __init__(self, site: Site, ticket: Ticket) -> None:
+    def __init__(self, workspace: Workspace, ticket: Ticket) -> None:
         self.ticket = ticket
         self.latches = {}
         self._added: set[str] = set()
         self._removals: dict[str, Removal] = {}
-        for folder in site.shared:
+        for folder in workspace.shared:
             path = f"{folder}/queue/{ticket.id}"
-            latch = site.latch(f"{path}.live")
+            latch = workspace.latch(f"{path}.live")
             with contextlib.suppress(OSError):
                 latch.take()
                 self.latches[path] = latch
@@ -159,16 +159,16 @@ class Posting:
             _tag(path, tags)
 
 
-def look_up(site: Site, id: str) -> tuple[Ticket | None, list[Ticket]]:
+def look_up(workspace: Workspace, id: str) -> tuple[Ticket | None, list[Ticket]]:
     """A ticket if it is alive, and otherwise what it left behind in each folder."""
     dead = []
-    for folder in site.shared:
+    for folder in workspace.shared:
         path = f"{folder}/queue/{id}"
-        with contextlib.closing(site.latch(f"{path}.live")) as latch:
+        with contextlib.closing(workspace.latch(f"{path}.live")) as latch:
             # In this order, a ticket that is withdrawn meanwhile is missing and not dead.
             alive, ticket = latch.held(), _read(path)
-        if ticket and ticket.locks != site.config.locks:
-            alive = _lives_under_its_provider(site, ticket)
+        if ticket and ticket.locks != workspace.config.locks:
+            alive = _lives_under_its_provider(workspace, ticket)
         if ticket and alive:
             return ticket, []
         if ticket and os.path.exists(f"{path}.live"):
@@ -176,16 +176,18 @@ def look_up(site: Site, id: str) -> tuple[Ticket | None, list[Ticket]]:
     return None, dead
 
 
-def read_queue(site: Site) -> tuple[list[Ticket], list[Ticket]]:
+def read_queue(workspace: Workspace) -> tuple[list[Ticket], list[Ticket]]:
     """The live tickets in order of arrival, and the dead ones. Looking changes nothing."""
-    ids = sorted(name.partition(".")[0] for name in listing(site) if name.endswith(f".{TICKET}"))
-    found = [look_up(site, id) for id in ids]
+    ids = sorted(
+        name.partition(".")[0] for name in listing(workspace) if name.endswith(f".{TICKET}")
+    )
+    found = [look_up(workspace, id) for id in ids]
     live = [ticket for ticket, _ in found if ticket and ticket.state != FOLLOWING]
     return live, [ticket for _, dead in found for ticket in dead]
 
 
-def listing(site: Site) -> set[str]:
-    return {name for folder in site.shared for name in state.names(f"{folder}/queue")}
+def listing(workspace: Workspace) -> set[str]:
+    return {name for folder in workspace.shared for name in state.names(f"{folder}/queue")}
 
 
 def bury(ticket: Ticket) -> None:
@@ -196,13 +198,13 @@ def bury(ticket: Ticket) -> None:
     _remove(ticket.path)
 
 
-def _lives_under_its_provider(site: Site, ticket: Ticket) -> bool:
+def _lives_under_its_provider(workspace: Workspace, ticket: Ticket) -> bool:
     """That provider may be missing here, or not reach as far as us, so its beat counts too."""
     if not ticket.is_silent():
         return True
     with (
         contextlib.suppress(UsageError),
-        contextlib.closing(site.latch(f"{ticket.path}.live", ticket.locks)) as latch,
+        contextlib.closing(workspace.latch(f"{ticket.path}.live", ticket.locks)) as latch,
     ):
         return latch.held()
     return False
@@ -212,7 +214,7 @@ def _read(path: str) -> Ticket | None:
     record = state.load(f"{path}.{TICKET}", _VERSION)
     if record is None:
         return None
-    record.update(wants=[Want(*want) for want in record["wants"]], path=path)
+    record.update(wants=[LockRequest(*want) for want in record["wants"]], path=path)
     return Ticket(**record)
 
 

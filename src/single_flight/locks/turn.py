@@ -6,14 +6,14 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 
-from single_flight.console import Console
-from single_flight.latch import Latch
 from single_flight.locks import admission, ancestry, lineage, nesting, order
 from single_flight.locks.queue import Obstacle, Queue
-from single_flight.locks.tickets import ADMITTING, HOLDING, WAITING, Posting, Ticket
+from single_flight.locks.requests import LockRequest, out_of_reach
+from single_flight.locks.tickets import ADMITTING, HOLDING, WAITING, PostedTicket, Ticket
 from single_flight.locks.waiting import Waiting
-from single_flight.locks.wants import Want, out_of_reach
-from single_flight.site import Site
+from single_flight.model.latch import Latch
+from single_flight.output.console import Console
+from single_flight.workspace.folders import Workspace
 
 _NAP = 0.1
 _REVIEW = 1.0
@@ -29,14 +29,14 @@ class Turn:
 
     def __init__(
         self,
-        site: Site,
+        workspace: Workspace,
         console: Console,
         ticket: Ticket,
         wait: float,
         usage: str = "",
         slots: int | None = None,
     ) -> None:
-        self._site = site
+        self._workspace = workspace
         self._asked = ticket
         self._usage = usage
         self._slots = slots
@@ -54,14 +54,14 @@ class Turn:
         queue.sweep()
         nesting.recover_lineage(queue)
         self._lineage = lineage.inside()
-        ticket = nesting.nest(site, ticket, self._around(queue))
+        ticket = nesting.nest(workspace, ticket, self._around(queue))
         self._locks = self._latches(ticket)
-        self._held: list[tuple[Want, list[Latch]]] = []
-        self._posting = Posting(site, ticket)
+        self._held: list[tuple[LockRequest, list[Latch]]] = []
+        self._posted = PostedTicket(workspace, ticket)
 
     @property
     def ticket(self) -> Ticket:
-        return self._posting.ticket
+        return self._posted.ticket
 
     def take(self) -> bool:
         """Take the turn if it is ours. Otherwise wait for a moment, and say so now and then."""
@@ -71,7 +71,7 @@ class Turn:
             if not (obstacle := self._try()):
                 self._watch(())
                 if ancestry.has_started_nothing():
-                    self._posting.add_tag(ancestry.process_tag(os.getpid()))
+                    self._posted.add_tag(ancestry.process_tag(os.getpid()))
                 return True
             self._stand_in_line(obstacle)
         if self._blocker:
@@ -92,32 +92,32 @@ class Turn:
     def update(self, memory: int, suspended: bool) -> None:
         ticket = self.ticket
         if suspended != ticket.suspended or abs(memory - ticket.memory) > 1 << 20:
-            self._posting.update(ticket._replace(memory=memory, suspended=suspended))
+            self._posted.update(ticket._replace(memory=memory, suspended=suspended))
 
     def lock_descriptors(self) -> list[int]:
         return [fd for _, latches in self._held for latch in latches for fd in latch.descriptors()]
 
     def descriptors(self) -> list[int]:
-        own = [fd for latch in self._posting.latches.values() for fd in latch.descriptors()]
+        own = [fd for latch in self._posted.latches.values() for fd in latch.descriptors()]
         return [*self.lock_descriptors(), *own]
 
     def release(self) -> None:
         self._release_locks()
-        self._posting.withdraw()
+        self._posted.withdraw()
         self.close()
 
     def close(self) -> None:
         """Forget the turn in this process, as a leader does once its keeper has it."""
         self._close_locks()
-        self._posting.close()
+        self._posted.close()
         self._watch(())
 
     def _beat(self, now: float) -> None:
         if now >= self._beat_at or self._beater != os.getpid():  # A keeper takes over at once.
             if self._beater != os.getpid():
-                self._posting.add_tag(ancestry.process_tag(os.getpid()))
+                self._posted.add_tag(ancestry.process_tag(os.getpid()))
             self._beat_at, self._beater = now + 1, os.getpid()
-            self._posting.beat()
+            self._posted.beat()
 
     def _try(self) -> Obstacle | None:
         if obstacle := self._obstacle(self._look_and_nest()) or self._take_locks():
@@ -126,7 +126,7 @@ class Turn:
             # With the locks in hand, this also finds a holder that died since the last look.
             if not (obstacle := self._obstacle(self._look())):
                 me = self._measured()
-                self._posting.update(me._replace(state=HOLDING, line="", since=time.time()))
+                self._posted.update(me._replace(state=HOLDING, line="", since=time.time()))
         # Whoever follows a parent that ends from now on finds our ticket in its place.
         if not obstacle and self.ticket.inside and self._has_new_parents(self._look()):
             obstacle = Obstacle("its locks, as what ran around it has ended")
@@ -144,15 +144,15 @@ class Turn:
             return found
         if found := admission.obstacle_to_retry(self.killed_at, queue, stuck):
             return found
-        budget = self._site.config.memory
+        budget = self._workspace.config.memory
         return admission.obstacle(self._measured(), queue, stuck, self._slots, budget)
 
     def _measured(self) -> Ticket:
-        return admission.measured(self._site, self.ticket, self._usage)
+        return admission.measured(self._workspace, self.ticket, self._usage)
 
     def _stand_in_line(self, obstacle: Obstacle) -> None:
         state = ADMITTING if obstacle.line else WAITING
-        self._posting.update(self.ticket._replace(state=state, line=obstacle.line))
+        self._posted.update(self.ticket._replace(state=state, line=obstacle.line))
         self._watch(obstacle.watch)
         self._pace = min(1 + obstacle.place // 10, _SLOWEST)
         # A holder with no ticket, such as one on another machine, can only be tried again.
@@ -170,7 +170,7 @@ class Turn:
                 importlib.import_module("single_flight.system.processes")
 
     def _look(self) -> Queue:
-        return Queue(self._site, self._buried)
+        return Queue(self._workspace, self._buried)
 
     def _around(self, queue: Queue) -> list[Ticket]:
         return list(queue.live(id for id in self._lineage if id in queue.tagged(HOLDING)))
@@ -183,12 +183,12 @@ class Turn:
         queue = self._look()
         if self._has_new_parents(queue):
             self._close_locks()
-            self._posting.update(nesting.nest(self._site, self._asked, self._around(queue)))
+            self._posted.update(nesting.nest(self._workspace, self._asked, self._around(queue)))
             self._locks = self._latches(self.ticket)
         return queue
 
-    def _latches(self, ticket: Ticket) -> list[tuple[Want, list[Latch]]]:
-        return [(want, [self._site.latch(a) for a in want.addresses]) for want in ticket.wants]
+    def _latches(self, ticket: Ticket) -> list[tuple[LockRequest, list[Latch]]]:
+        return [(want, [self._workspace.latch(a) for a in want.addresses]) for want in ticket.wants]
 
     def _take_locks(self) -> Obstacle | None:
         """Take every lock, or none."""
@@ -224,8 +224,8 @@ class Turn:
     def _deciding_alone(self) -> Iterator[None]:
         """Two flights must never count on the same free memory, slot or port."""
         with contextlib.ExitStack() as undo:
-            for folder in self._site.shared if self.ticket.family or self.ticket.port else ():
-                gate = self._site.latch(f"{folder}/admission")
+            for folder in self._workspace.shared if self.ticket.family or self.ticket.port else ():
+                gate = self._workspace.latch(f"{folder}/admission")
                 undo.callback(gate.close)
                 undo.callback(gate.release)
                 with contextlib.suppress(OSError):  # Its holder may be suspended, so not for ever.
@@ -238,7 +238,7 @@ class Turn:
             if self._blocker:
                 self._blocker.close()
             alike = tickets and tickets[0].locks == self.ticket.locks
-            self._blocker = self._site.latch(f"{tickets[0].path}.live") if alike else None
+            self._blocker = self._workspace.latch(f"{tickets[0].path}.live") if alike else None
         self._watched = tickets
 
     def _watched_moved(self) -> bool:

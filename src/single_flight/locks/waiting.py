@@ -2,11 +2,11 @@
 
 import time
 
-from single_flight.console import REPEAT, Console
-from single_flight.errors import NoTurn
 from single_flight.locks.queue import Obstacle
 from single_flight.locks.tickets import ADMITTING, Ticket
-from single_flight.units import show_duration
+from single_flight.model.errors import NoTurn
+from single_flight.model.units import show_duration
+from single_flight.output.console import REPEAT, Console
 
 
 class Waiting:

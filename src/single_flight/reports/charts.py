@@ -8,10 +8,10 @@ from operator import attrgetter
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from single_flight.model import Event
+from single_flight.model.events import Event
+from single_flight.model.units import show_duration
 from single_flight.reports.draw import Cell, count, sections, table, text
 from single_flight.reports.stats import MINUTE, Stats, TaskStats
-from single_flight.units import show_duration
 
 _ROWS = 24
 # The mark on a terminal, the mark elsewhere, and the style.

@@ -4,25 +4,28 @@ import os
 import tempfile
 from collections.abc import Iterator
 
-from single_flight import registry
-from single_flight.model import Finding
+from single_flight.engine import registry
+from single_flight.model.events import Finding
 from single_flight.reports.installs import check_installs
 from single_flight.reports.machine import check_processes
 from single_flight.reports.symptoms import check_history, check_variables
-from single_flight.site import Site
-from single_flight.worktree import STATE, ancestors, cache_folder
+from single_flight.system.paths import ancestors
+from single_flight.workspace.folders import Workspace
+from single_flight.workspace.worktree import STATE, cache_folder
 
 
-def examine(site: Site) -> list[Finding]:
+def examine(workspace: Workspace) -> list[Finding]:
     checks = (_check_state, check_processes, check_history, check_variables, check_installs)
-    found = [finding for check in checks for finding in check(site)]
-    for more in registry.hooks().single_flight_findings(root=site.root, config=site.config):
+    found = [finding for check in checks for finding in check(workspace)]
+    for more in registry.hooks().single_flight_findings(
+        root=workspace.root, config=workspace.config
+    ):
         found += more
     return found
 
 
-def _check_state(site: Site) -> Iterator[Finding]:
-    if cause := _unwritable(site.cache):
+def _check_state(workspace: Workspace) -> Iterator[Finding]:
+    if cause := _unwritable(workspace.cache):
         yield Finding(
             "unwritable-state",
             f"{cache_folder()} cannot be written ({cause}), so machine-wide locks fail and "
@@ -30,10 +33,10 @@ def _check_state(site: Site) -> Iterator[Finding]:
             "make it writable (`single-flight init` prints each sandbox's setting), "
             "or set SINGLE_FLIGHT_HOME",
         )
-    if cause := _unwritable(site.local):
+    if cause := _unwritable(workspace.local):
         yield Finding(
             "unwritable-state",
-            f"{site.root}/{STATE} cannot be written ({cause}), so callers in a sandbox cannot "
+            f"{workspace.root}/{STATE} cannot be written ({cause}), so callers in a sandbox cannot "
             "share with this one",
             "make it a folder that you own and can write",
         )

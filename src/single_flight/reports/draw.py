@@ -9,7 +9,7 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from single_flight.errors import printable
+from single_flight.model.errors import printable
 
 type Cell = str | Text
 

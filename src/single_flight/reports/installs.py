@@ -5,12 +5,12 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from single_flight import state
-from single_flight.flights.log import blocks
-from single_flight.model import Finding
+from single_flight.history.last import read_last, read_outlines
+from single_flight.model.events import Finding
+from single_flight.output.log import blocks
 from single_flight.reports.output import open_last
-from single_flight.results.last import read_last, read_outlines
-from single_flight.site import Site
+from single_flight.workspace import state
+from single_flight.workspace.folders import Workspace
 
 _STORE_ERROR = re.compile(
     rb"ENOENT.{0,300}?(?:pnpm[/\\-]store|[/\\]v\d+[/\\](?:files|index|tmp)\b|_cacache)"
@@ -23,12 +23,12 @@ _FIX = (
 )
 
 
-def check_installs(site: Site) -> Iterator[Finding]:
-    for name in read_outlines(site):
-        if (last := read_last(site, name)) and (result := open_last(site, last)):
-            size = min(result.log_size, _TAIL)
-            tail = b"".join(blocks(result.fd, result.log_size - size, size))
-            os.close(result.fd)
+def check_installs(workspace: Workspace) -> Iterator[Finding]:
+    for name in read_outlines(workspace):
+        if last := read_last(workspace, name):
+            with open_last(workspace, last) as found:
+                size = min(found[0].log_size, _TAIL) if found else 0
+                tail = b"".join(blocks(found[1], found[0].log_size - size, size)) if found else b""
             if _STORE_ERROR.search(tail):
                 yield Finding(
                     "raced-install",
@@ -36,7 +36,7 @@ def check_installs(site: Site) -> Iterator[Finding]:
                     f"see `single-flight log {shlex.quote(name)}`",
                     _FIX,
                 )
-    for folder in dict.fromkeys([site.root, os.getcwd()]):
+    for folder in dict.fromkeys([workspace.root, os.getcwd()]):
         store = f"{folder}/node_modules/.pnpm"
         packages = sorted(set(state.names(store)) - {"node_modules"})
         if empty := [name for name in packages if _is_hollow(f"{store}/{name}")]:

@@ -6,16 +6,17 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 
-from single_flight.command import command_name
+from single_flight.frontends.command import command_name
 from single_flight.locks.lineage import VARIABLE
 from single_flight.locks.tickets import HOLDING, Ticket, read_queue
-from single_flight.model import Finding
+from single_flight.model.events import Finding
+from single_flight.model.units import show_duration, show_size
 from single_flight.reports.symptoms import starved
-from single_flight.site import Site
-from single_flight.system import census, processes
-from single_flight.system.census import Process
-from single_flight.units import show_duration, show_size
-from single_flight.worktree import git_folders, git_root, within
+from single_flight.system import process_table, processes
+from single_flight.system.paths import within
+from single_flight.system.process_table import Process
+from single_flight.workspace.folders import Workspace
+from single_flight.workspace.worktree import git_folders, git_root
 
 HEAVY_MEMORY = 256 << 20
 HEAVY_CPU = 2.0
@@ -26,23 +27,23 @@ LITTLE_ROOM = 256 << 20
 _AGENTS = {"claude", "codex", "copilot", "cursor-agent", "gemini", "opencode"}
 
 
-def check_processes(site: Site) -> Iterator[Finding]:
-    tickets, everyone = read_queue(site)[0], census.census(VARIABLE)
+def check_processes(workspace: Workspace) -> Iterator[Finding]:
+    tickets, everyone = read_queue(workspace)[0], process_table.process_table(VARIABLE)
     members: dict[str, list[Process]] = defaultdict(list)
     strangers = []
     # A function's followers and its keeper have its leader's command line.
     callers = [everyone[ticket.pid].argv for ticket in tickets if ticket.pid in everyone]
     for process in everyone.values():
-        above = {each.pid for each in census.ancestry(process, everyone)}
+        above = {each.pid for each in process_table.ancestry(process, everyone)}
         inside = [t.id for t in tickets if t.id in process.marks or t.pid in above]
         for id in inside:
             members[id].append(process)
         if not inside and process.argv not in callers and _is_heavy(process):
             strangers.append(process)
-    placed = [(process, root) for process in strangers if (root := _worktree(site, process))]
+    placed = [(process, root) for process in strangers if (root := _worktree(workspace, process))]
     yield from _duplicates(placed)
     for process, _ in placed:
-        if census.is_orphan(process, everyone):
+        if process_table.is_orphan(process, everyone):
             yield Finding(
                 "orphan",
                 f"{_name(process)} (pid {process.pid} in {process.folder}) has outlived whatever "
@@ -52,7 +53,7 @@ def check_processes(site: Site) -> Iterator[Finding]:
     for ticket in tickets:
         if ticket.state == HOLDING and ticket.family and (own := members[ticket.id]):
             yield from starved(ticket.task, time.time() - ticket.since, sum(p.cpu for p in own))
-    yield from _memory(site, tickets)
+    yield from _memory(workspace, tickets)
 
 
 def _is_heavy(process: Process) -> bool:
@@ -65,11 +66,14 @@ def _is_busy(process: Process) -> bool:
     return process.own_cpu >= BUSY * process.age
 
 
-def _worktree(site: Site, process: Process) -> str | None:
+def _worktree(workspace: Workspace, process: Process) -> str | None:
     """A process in no project, such as a browser, is none of our business."""
-    here = site.root != os.path.expanduser("~") and os.path.dirname(site.root) != site.root
-    inside = here and within(process.folder, site.root)
-    return git_root(process.folder) or (site.root if inside else None)
+    here = (
+        workspace.root != os.path.expanduser("~")
+        and os.path.dirname(workspace.root) != workspace.root
+    )
+    inside = here and within(process.folder, workspace.root)
+    return git_root(process.folder) or (workspace.root if inside else None)
 
 
 def _name(process: Process) -> str:
@@ -98,9 +102,9 @@ def _duplicates(placed: list[tuple[Process, str]]) -> Iterator[Finding]:
             )
 
 
-def _memory(site: Site, tickets: list[Ticket]) -> Iterator[Finding]:
+def _memory(workspace: Workspace, tickets: list[Ticket]) -> Iterator[Finding]:
     running = [ticket for ticket in tickets if ticket.state == HOLDING and not ticket.inside]
-    used, budget = sum(ticket.memory for ticket in running), site.config.memory
+    used, budget = sum(ticket.memory for ticket in running), workspace.config.memory
     (available, total), room = processes.machine_memory(), processes.available_memory()
     if available < total / 10 or room < LITTLE_ROOM:
         problem = f"only {show_size(room)} of memory is available; flights use {show_size(used)}"

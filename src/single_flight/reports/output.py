@@ -5,19 +5,22 @@ import contextlib
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import BinaryIO
 
-from single_flight.console import STDERR, STDOUT, Console
-from single_flight.errors import printable
-from single_flight.flights import log
 from single_flight.flights.flight import LOG, Flight
-from single_flight.flights.playback import Playback
-from single_flight.model import LOST
-from single_flight.results.last import Last
-from single_flight.results.store import Result, open_log, open_newest, result_names
-from single_flight.site import Site
+from single_flight.history.last import Last
+from single_flight.model.errors import printable
+from single_flight.model.outcome import LOST
+from single_flight.model.result import Result
+from single_flight.output import log
+from single_flight.output.console import STDERR, STDOUT, Console
+from single_flight.output.playback import Playback, replay_log
+from single_flight.results.file import read_result
+from single_flight.results.local import LocalStore
+from single_flight.results.logs import expire_logs, log_path
 from single_flight.system import files
-lazy from single_flight.results.reuse import replay
+from single_flight.workspace.folders import Workspace
 
 RUNNING = "running"
 
@@ -57,7 +60,7 @@ def show_flight(flight: Flight, show: Callable[[str], object], follow: bool) -> 
     with open(fd, "rb", buffering=0) as file, contextlib.suppress(log.Damaged):
         while True:
             alive = flight.is_live()  # Asked first, so that we read all that it wrote.
-            for block in log.blocks(fd, file.tell(), os.fstat(fd).st_size - file.tell()):
+            for block in log.blocks(file, file.tell(), os.fstat(fd).st_size - file.tell()):
                 for kind, payload in frames.feed(block):
                     if kind in _BOTH:
                         playback.write(kind, payload)
@@ -71,18 +74,35 @@ def show_flight(flight: Flight, show: Callable[[str], object], follow: bool) -> 
     return LOST
 
 
-def open_last(site: Site, last: Last) -> Result | None:
-    """The result that holds a last flight's log, if it is still kept. The caller closes `fd`."""
-    stored = result_names(site, last.digest)
-    result = open_newest(site, stored) if last.stored else open_log(site, last.task)
-    if result and not ((last.stored or result.flight == last.flight) and result.log_is_whole()):
-        os.close(result.fd)
-        return None
-    return result
+@contextlib.contextmanager
+def open_last(workspace: Workspace, last: Last) -> Iterator[tuple[Result, BinaryIO] | None]:
+    """A last flight's result and its body, if they are still kept."""
+    found: tuple[Result, BinaryIO] | None = None
+    with contextlib.ExitStack() as undo:
+        with contextlib.suppress(OSError):
+            store = LocalStore(workspace)
+            if (
+                result := next(
+                    (r for r in store.results(last.identity) if r.flight == last.flight), None
+                )
+                if last.stored
+                else None
+            ):
+                found = result, undo.enter_context(store.open(result))
+            elif workspace.cache:
+                expire_logs(workspace.cache)
+                result = read_result(path := log_path(workspace.cache, workspace.root, last.task))
+                if result and result.flight == last.flight:
+                    found = result, undo.enter_context(open(path, "rb"))
+        yield (
+            found
+            if found and log.is_whole(found[1], found[0].log_size, found[0].checksum)
+            else None
+        )
 
 
-def show_last(site: Site, last: Last, show: Callable[[str], object]) -> bool:
-    if result := open_last(site, last):
-        replay(result._replace(terminals=_BOTH), _Plain(show), site.root)
-        os.close(result.fd)
-    return bool(result)
+def show_last(workspace: Workspace, last: Last, show: Callable[[str], object]) -> bool:
+    with open_last(workspace, last) as found:
+        if found:
+            replay_log(found[0]._replace(terminals=_BOTH), found[1], _Plain(show), workspace.root)
+        return bool(found)

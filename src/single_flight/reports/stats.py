@@ -1,17 +1,17 @@
 """What history adds up to."""
 
-import re
 from collections import Counter, defaultdict
 from operator import attrgetter
 from typing import NamedTuple
 
-from single_flight.model import KILLED, Event
-from single_flight.options import HOUR
+from single_flight.model.events import Event
+from single_flight.model.miss import Miss
+from single_flight.model.options import HOUR
+from single_flight.model.outcome import KILLED
 
 MINUTE = 60.0
 
 _VERDICTS = ("passed", "failed")
-_DIFFERENCE = r"(?:changed|differs|was added|was removed|→ \S+)"
 
 
 class Herd(NamedTuple):
@@ -20,7 +20,7 @@ class Herd(NamedTuple):
     start: float
 
 
-class Miss(NamedTuple):
+class Cause(NamedTuple):
     reason: str
     calls: int
 
@@ -41,7 +41,7 @@ class TaskStats(NamedTuple):
     saved: Saving
     worst_herd: Herd | None
     longest_wait: float
-    misses: list[Miss]
+    misses: list[Cause]
     reuse_would_save: Saving
 
 
@@ -57,7 +57,7 @@ class _Tally:
         self.starts: list[float] = []
         self.led: list[float] = []  # The starts of the calls that ran.
         self.flights: set[str] = set()
-        self.reasons: dict[str, int] = defaultdict(int)
+        self.causes: Counter[str] = Counter()
         self.shared: dict[str, int] = defaultdict(int)
         self.answered: list[Event] = []
         self.unreused: list[Event] = []
@@ -82,7 +82,8 @@ def add_up(events: list[Event], since: float | None) -> Stats:
             if event.how == "ran":
                 tally.flights.add(event.flight)  # One that died with its keeper has no event.
                 tally.led.append(event.start)
-                tally.reasons[event.reason] += 1
+                # A line that 0.2.0 wrote has only the words.
+                tally.causes.update(Miss(*event.miss).causes() if event.miss else [event.reason])
             elif event.how:
                 tally.shared[event.how] += 1
                 if event.verdict in _VERDICTS:
@@ -102,7 +103,7 @@ def _task(name: str, tally: _Tally) -> TaskStats:
         saved=_saving(tally.answered),
         worst_herd=_worst_herd(sorted(tally.starts), tally.led),
         longest_wait=tally.longest_wait,
-        misses=_misses(tally.reasons),
+        misses=[Cause(*each) for each in tally.causes.most_common(5)],
         reuse_would_save=_saving(_repeats(tally.unreused)),
     )
 
@@ -124,18 +125,6 @@ def _worst_herd(starts: list[float], led: list[float]) -> Herd | None:
             best, most = first, last - first + 1
     began = starts[best]
     return Herd(most, len([start for start in led if 0 <= start - began < MINUTE]), began)
-
-
-def _misses(reasons: dict[str, int]) -> list[Miss]:
-    """A reason that lists differences counts for each of them."""
-    causes: Counter[str] = Counter()
-    tail = re.compile(r" and \d+ more$|, at \S+ old$")
-    pair = re.compile(rf"(.*? {_DIFFERENCE}), (.* {_DIFFERENCE})")
-    for reason, count in reasons.items():
-        both = ", " in reason and pair.fullmatch(reason := tail.sub("", reason))
-        for cause in both.groups() if both else [reason]:
-            causes[cause] = causes.get(cause, 0) + count
-    return [Miss(*each) for each in causes.most_common(5)]
 
 
 def _repeats(passes: list[Event]) -> list[Event]:

@@ -6,16 +6,16 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from single_flight.errors import SingleFlightError
-from single_flight.flights.flight import CANCEL, LEADER, SEAT
+from single_flight.engine.context import open_workspace
+from single_flight.flights.flight import CANCEL, LEADER, PRESENCE
+from single_flight.history.last import read_outlines
 from single_flight.locks import admission, order
 from single_flight.locks.queue import Queue
 from single_flight.locks.tickets import ADMITTING, HOLDING, Ticket, read_queue
-from single_flight.manager import open_site
-from single_flight.options import parse_options
+from single_flight.model.errors import SingleFlightError
+from single_flight.model.options import parse_options
 from single_flight.reports.tasks import live_flight
-from single_flight.results.last import read_outlines
-from single_flight.site import Site
+from single_flight.workspace.folders import Workspace
 
 _PATIENCE = 5.0  # For the servers of team locks.
 
@@ -68,35 +68,35 @@ class Status(NamedTuple):
 class QueueAtRest(Queue):
     """The queue as a caller would see it, except that no dead ticket is buried."""
 
-    def __init__(self, site: Site) -> None:
-        super().__init__(site, set())
-        self.tickets = read_queue(site)[0]
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, set())
+        self.tickets = read_queue(workspace)[0]
         self._by_id = {ticket.id: ticket for ticket in self.tickets}
 
     def live(self, ids: Iterable[str]) -> Iterator[Ticket]:
         return filter(None, map(self._by_id.get, ids))
 
 
-def read_status(site: Site) -> Status:
-    look = QueueAtRest(site)
+def read_status(workspace: Workspace) -> Status:
+    look = QueueAtRest(workspace)
     now, tickets = time.time(), look.tickets
-    flights = (_flying(site, ticket, now) for ticket in tickets if ticket.state == HOLDING)
+    flights = (_flying(workspace, ticket, now) for ticket in tickets if ticket.state == HOLDING)
     queue = [_queued(ticket, look, now) for ticket in tickets if ticket.state != HOLDING]
-    return Status(list(filter(None, flights)), queue, _locks(site, tickets, now))
+    return Status(list(filter(None, flights)), queue, _locks(workspace, tickets, now))
 
 
-def _flying(site: Site, ticket: Ticket, now: float) -> Flying | None:
+def _flying(workspace: Workspace, ticket: Ticket, now: float) -> Flying | None:
     """A ticket with no flight is a restore or a `lock()` block."""
-    config = site.config._replace(locks=ticket.locks)
+    config = workspace.config._replace(locks=ticket.locks)
     try:
-        there = open_site(ticket.worktree, config=config, create=False)
+        there = open_workspace(ticket.worktree, config=config, create=False)
         flight = live_flight(there, ticket.task)
     except OSError, SingleFlightError:  # Its worktree has been deleted, or we lack its provider.
         return None
     if not flight or not flight.id.endswith(ticket.id):
         return None
-    seats = flight.seats()
-    seats.pop(flight.file(f"{LEADER}.{SEAT}"), None)
+    presences = flight.presences()
+    presences.pop(flight.file(f"{LEADER}.{PRESENCE}"), None)
     age = now - ticket.since
     return Flying(
         task=ticket.task,
@@ -104,7 +104,7 @@ def _flying(site: Site, ticket: Ticket, now: float) -> Flying | None:
         worktree=ticket.worktree,
         folder=ticket.folder,
         pid=ticket.pid,
-        followers=sum(seats.values()),
+        followers=sum(presences.values()),
         age=age,
         memory=ticket.memory,
         left=ticket.usual - age if ticket.usual else None,
@@ -124,7 +124,7 @@ def _queued(me: Ticket, queue: QueueAtRest, now: float) -> Queued:
     return Queued(me.task, me.worktree, me.folder, me.pid, now - me.since, what, place)
 
 
-def _locks(site: Site, tickets: list[Ticket], now: float) -> list[Lock]:
+def _locks(workspace: Workspace, tickets: list[Ticket], now: float) -> list[Lock]:
     locks: dict[str, Lock] = {}
     for ticket in tickets:
         for want in ticket.wants:
@@ -139,25 +139,25 @@ def _locks(site: Site, tickets: list[Ticket], now: float) -> list[Lock]:
                 else:
                     locks[want.base] = lock._replace(waiting=lock.waiting + 1)
     found = list(locks.values())
-    idle = _declared_team_locks(site) - {lock.name for lock in found}
+    idle = _declared_team_locks(workspace) - {lock.name for lock in found}
     found += [Lock(name, [], 0) for name in idle]
-    return sorted(_with_remote_holders(site, found), key=lambda lock: lock.name)
+    return sorted(_with_remote_holders(workspace, found), key=lambda lock: lock.name)
 
 
-def _declared_team_locks(site: Site) -> set[str]:
-    lists = [parse_options(task.values, task.file).lock for task in site.config.tasks.values()]
-    lists += [outline.options["lock"] for outline in read_outlines(site).values()]
+def _declared_team_locks(workspace: Workspace) -> set[str]:
+    lists = [parse_options(task.values, task.file).lock for task in workspace.config.tasks.values()]
+    lists += [outline.options["lock"] for outline in read_outlines(workspace).values()]
     names = {name.removesuffix(":shared") for names in lists for name in names}
     return {name for name in names if name.startswith("team:")}
 
 
-def _with_remote_holders(site: Site, locks: list[Lock]) -> list[Lock]:
+def _with_remote_holders(workspace: Workspace, locks: list[Lock]) -> list[Lock]:
     """Ask about all team locks at once, so that a silent server costs one short wait."""
     answers = list(locks)
 
     def ask(at: int, lock: Lock) -> None:
         try:
-            with contextlib.closing(site.latch(lock.name)) as latch:
+            with contextlib.closing(workspace.latch(lock.name)) as latch:
                 answers[at] = lock._replace(remote=latch.holder())
         except (SingleFlightError, OSError) as error:
             cause = str(error).replace(", so nothing ran", "").removesuffix(" (exit 75)")

@@ -5,24 +5,26 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 
+from single_flight.history.events import read_history
+from single_flight.history.last import read_last, read_outlines
 from single_flight.keys.environment import counted
-from single_flight.model import Event, Finding
-from single_flight.options import parse_options
-from single_flight.results.history import read_history
-from single_flight.results.last import read_last, read_outlines
-from single_flight.site import Site
-from single_flight.units import show_duration
+from single_flight.model.events import Event, Finding
+from single_flight.model.options import parse_options
+from single_flight.model.units import show_duration
+from single_flight.workspace.folders import Workspace
 
 RECENT = 86400.0
 LONG = 10.0
 SMALL_SHARE = 0.2
 
 
-def check_history(site: Site) -> Iterator[Finding]:
-    flights = [e for e in read_history(site, time.time() - RECENT) if e.kind == "flight"]
+def check_history(workspace: Workspace) -> Iterator[Finding]:
+    flights = [e for e in read_history(workspace, time.time() - RECENT) if e.kind == "flight"]
     flights.sort(key=lambda flight: flight.start)
     # A server has no stamp either, but neither has an install, so its outline is asked.
-    servers = {name for name, outline in read_outlines(site).items() if outline.options["port"]}
+    servers = {
+        name for name, outline in read_outlines(workspace).items() if outline.options["port"]
+    }
     latest = {f.task: f for f in flights if f.verdict in ("passed", "failed")}
     for name, flight in latest.items():
         if name not in servers:
@@ -61,14 +63,14 @@ def _overlaps(flights: list[Event]) -> Iterator[Finding]:
             )
 
 
-def check_variables(site: Site) -> Iterator[Finding]:
+def check_variables(workspace: Workspace) -> Iterator[Finding]:
     """A variable that changed once has been set; one that keeps changing tells callers apart."""
-    for name, outline in read_outlines(site).items():
-        last = read_last(site, name)
+    for name, outline in read_outlines(workspace).items():
+        last = read_last(workspace, name)
         if not last or time.time() - last.ended > RECENT:
             continue
-        ignored = [*site.config.ignore_env, *outline.options["ignore_env"]]
-        if task := site.config.tasks.get(name):
+        ignored = [*workspace.config.ignore_env, *outline.options["ignore_env"]]
+        if task := workspace.config.tasks.get(name):
             ignored += parse_options(task.values, task.file).ignore_env
         times = Counter(variable for variables in last.varied for variable in variables)
         often = {variable: "" for variable, count in times.items() if count > 1}

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from operator import attrgetter
 
-from single_flight.model import Event
+from single_flight.model.events import Event
 
 _CALLERS = 1_000_000  # The first lane of callers. Flights have those before it.
 

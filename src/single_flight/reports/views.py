@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from single_flight.model.miss import Change
+from single_flight.model.units import show_duration, show_size
 from single_flight.reports.draw import Cell, count, folder, sections, table, text
-from single_flight.units import show_duration, show_size
-lazy from single_flight.model import Finding
-lazy from single_flight.reports.explain import Difference, Explanation
+lazy from single_flight.model.events import Finding
+lazy from single_flight.reports.explain import Explanation
 lazy from single_flight.reports.status import Flying, Lock, Status
 
 _ACTIONS = {"reuse": "green", "join": "cyan", "wait": "yellow", "run": "magenta"}
@@ -105,7 +106,7 @@ def explanation_view(found: Explanation) -> RenderableType:
     return sections(parts)
 
 
-def _change(difference: Difference) -> Text:
+def _change(difference: Change) -> Text:
     if difference.was and difference.now:
         return text(f"{difference.was} → {difference.now}", "yellow")
     style = {"added": "green", "removed": "red", "changed": "yellow"}[difference.change]

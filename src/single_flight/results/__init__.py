@@ -1,1 +1,1 @@
-"""What outlasts a flight: its result, its outputs, and history."""
+"""Stored results: the local store, and recording and restoring outputs."""

@@ -5,7 +5,7 @@ import os
 from array import array
 from collections.abc import Iterable
 
-from single_flight import state
+from single_flight.workspace import state
 
 _BLOCK = 4096  # What the smallest result takes on disk.
 _LONGEST_TALLY = 1 << 12
@@ -14,7 +14,7 @@ _LEAST_ROOM = 4 << 20
 
 def count(folder: str, size: int, cap: int) -> None:
     """Add a new result to the tally, which spares most flights a look at the whole store."""
-    tally = f"{folder}/results.tally"
+    tally = f"{folder}/store.tally"
     sizes = array("q", [max(size, _BLOCK)])
     with contextlib.suppress(OSError), open(state.create(tally, os.O_APPEND), "wb") as file:
         file.write(sizes)
@@ -42,16 +42,32 @@ def trim(paths: Iterable[str], room_for: int) -> None:
 def evict(folder: str, cap: int) -> int:
     """Get under the cap, with a tenth to spare, and return the size of what is left."""
     found = []
-    for name in state.names(f"{folder}/results"):
+    for path in stored_files(folder):
         with contextlib.suppress(OSError):
-            status = os.stat(f"{folder}/results/{name}")
-            found.append((status.st_mtime_ns, max(status.st_size, _BLOCK), name))
+            status = os.stat(path)
+            found.append((status.st_mtime_ns, max(status.st_size, _BLOCK), path))
     total = sum(size for _, size, _ in found)
     goal = cap if total <= cap else cap * 0.9
     found.sort()
-    for place, (_, size, name) in enumerate(found, 1):
+    for place, (_, size, path) in enumerate(found, 1):
         if total <= (cap if place == len(found) else goal):
             break
-        state.remove(f"{folder}/results/{name}")
+        remove_stored(path)
         total -= size
     return total
+
+
+def stored_files(folder: str) -> list[str]:
+    """The results in a state folder, with those that 0.2.0 keeps in `results`."""
+    identities = (f"{folder}/store/{name}" for name in state.names(f"{folder}/store"))
+    return [
+        f"{each}/{name}"
+        for each in (*identities, f"{folder}/results")
+        for name in state.names(each)
+    ]
+
+
+def remove_stored(path: str) -> None:
+    state.remove(path)
+    with contextlib.suppress(OSError):
+        os.rmdir(os.path.dirname(path))

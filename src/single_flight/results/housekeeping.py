@@ -5,14 +5,14 @@ import os
 import time
 from collections.abc import Iterable
 
-from single_flight import state
 from single_flight.flights.flight import MANIFEST
-from single_flight.options import HOUR
-from single_flight.results.eviction import trim
+from single_flight.model.options import HOUR
+from single_flight.results.eviction import remove_stored, stored_files, trim
 from single_flight.results.logs import expire_logs
 from single_flight.results.state_removal import StateRemover, children
-from single_flight.site import Site
-from single_flight.worktree import STATE
+from single_flight.workspace import state
+from single_flight.workspace.folders import Workspace
+from single_flight.workspace.worktree import STATE
 
 _WEEK = 7 * 24 * HOUR
 _MONTH = 30 * 24 * HOUR
@@ -20,10 +20,10 @@ _MOST_TASKS = 500
 _CACHES = ("index", "memos", "scans")
 
 
-def tidy(site: Site) -> None:
+def tidy(workspace: Workspace) -> None:
     """Follows each flight. What looks further than this worktree is done once an hour."""
-    remover = StateRemover(site)
-    for folder in site.own:
+    remover = StateRemover(workspace)
+    for folder in workspace.own:
         tasks = children(f"{folder}/tasks")
         trim(_manifests(tasks), room_for=8)
         for kind in _CACHES:
@@ -32,31 +32,31 @@ def tidy(site: Site) -> None:
         if len(tasks) > _MOST_TASKS:
             for task in sorted(tasks, key=_age)[_MOST_TASKS * 9 // 10 :]:
                 remover.task(task)
-    if site.cache:
-        expire_logs(site.cache)
-    if site.local and _is_due(f"{site.local}/tidied"):
-        _remove_unused(remover, site.local, _MONTH)
-        for folder in _copied_folders(site):
+    if workspace.cache:
+        expire_logs(workspace.cache)
+    if workspace.local and _is_due(f"{workspace.local}/tidied"):
+        _remove_unused(remover, workspace.local, _MONTH)
+        for folder in _copied_folders(workspace):
             _remove_unused(remover, folder, _WEEK)
-    if site.cache and _is_due(f"{site.cache}/tidied"):
-        _tidy_cache(remover, site.cache)
+    if workspace.cache and _is_due(f"{workspace.cache}/tidied"):
+        _tidy_cache(remover, workspace.cache)
 
 
-def free(site: Site) -> int:
+def free(workspace: Workspace) -> int:
     """Remove all that is not in use, but for this worktree's small records. Returns its size."""
-    remover = StateRemover(site)
-    for folder in site.own:
+    remover = StateRemover(workspace)
+    for folder in workspace.own:
         tasks = children(f"{folder}/tasks")
         for task in tasks:
             remover.leftovers(task)
         remover.files(_manifests(tasks))
         for kind in _CACHES:
             remover.files(children(f"{folder}/{kind}"))
-    others = _copied_folders(site)
-    if site.cache:
-        remover.files(children(f"{site.cache}/logs"))
-        others += children(f"{site.cache}/worktrees")
-    for folder in set(others) - set(site.own):
+    others = _copied_folders(workspace)
+    if workspace.cache:
+        remover.files(children(f"{workspace.cache}/logs"))
+        others += children(f"{workspace.cache}/worktrees")
+    for folder in set(others) - set(workspace.own):
         _remove_unused(remover, folder, 0)
     return remover.freed
 
@@ -68,9 +68,11 @@ def _tidy_cache(remover: StateRemover, cache: str) -> None:
     for repository in children(f"{cache}/repositories"):
         remover.files(_older(children(f"{repository}/usage"), _MONTH))
     remover.files(_older(children(f"{cache}/flying"), _WEEK))
+    remover.files(_older(children(f"{cache}/functions"), _MONTH))
     # Drafts are left by writers that were killed, and `last-` files are the logs of 0.2.0.
-    names = (n for n in state.names(f"{cache}/results") if n.endswith(".draft") or "last-" in n)
-    remover.files(_older((f"{cache}/results/{name}" for name in names), HOUR))
+    remover.files(
+        _older((p for p in stored_files(cache) if p.endswith(".draft") or "/last-" in p), HOUR)
+    )
 
 
 def _remove_unused(remover: StateRemover, folder: str, seconds: float) -> None:
@@ -80,8 +82,10 @@ def _remove_unused(remover: StateRemover, folder: str, seconds: float) -> None:
             remover.task(task)
         else:
             remover.leftovers(task)
-    for kind in (*_CACHES, "locks", "results"):
+    for kind in (*_CACHES, "locks"):
         remover.files(_older(children(f"{folder}/{kind}"), seconds))
+    for path in _older(stored_files(folder), seconds):
+        remove_stored(path)
     for repository in children(f"{folder}/repositories"):
         remover.files(_older(children(f"{repository}/usage"), _MONTH))
     for empty in (*children(folder), folder):
@@ -90,10 +94,10 @@ def _remove_unused(remover: StateRemover, folder: str, seconds: float) -> None:
                 os.rmdir(empty)
 
 
-def _copied_folders(site: Site) -> list[str]:
+def _copied_folders(workspace: Workspace) -> list[str]:
     """State that came along when the worktree was copied, or moved to another disk."""
-    found = children(os.path.join(site.root, STATE)) if site.local else []
-    ours = site.local and os.path.normpath(site.local)
+    found = children(os.path.join(workspace.root, STATE)) if workspace.local else []
+    ours = workspace.local and os.path.normpath(workspace.local)
     return [path for path in found if os.path.normpath(path) != ours]
 
 

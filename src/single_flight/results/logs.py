@@ -3,15 +3,29 @@
 import contextlib
 import os
 import time
+from collections.abc import Iterable
 
-from single_flight import state
+from single_flight.model.result import Result
+from single_flight.results.file import write_result
+from single_flight.workspace import state
+from single_flight.workspace.folders import Workspace
 
+LONGEST_LOG = 128 << 20
 KEPT_FOR = 3600
 _ROOM = 256 << 20
 
 
 def log_path(cache: str, root: str, task: str) -> str:
     return f"{cache}/logs/{state.digest([root, task])}"
+
+
+def keep_log(workspace: Workspace, task: str, result: Result, log: Iterable[bytes]) -> None:
+    """Only the cache will do: the worktree holds no output unless it must."""
+    if workspace.cache:
+        state.remove(path := log_path(workspace.cache, workspace.root, task))
+        with contextlib.suppress(OSError):
+            if result.log_size <= min(LONGEST_LOG, workspace.config.store_size):
+                write_result(path, result, log)
 
 
 def expire_logs(cache: str) -> None:

@@ -6,10 +6,10 @@ import os
 import stat
 from collections.abc import Iterable
 
-from single_flight import state
-from single_flight.patterns import Pattern, join, lineage, matcher
 from single_flight.system import files
-from single_flight.worktree import STATE, git_folders
+from single_flight.tree.patterns import Pattern, join, lineage, matcher
+from single_flight.workspace import state
+from single_flight.workspace.worktree import STATE, git_folders
 
 
 def paths_under(root: str, pattern: Pattern) -> dict[str, os.stat_result]:

@@ -1,20 +1,18 @@
 """What is under a task's `outputs`, and which of it the task's flights put there."""
 
+import itertools
 import os
+import posixpath
 import stat
-from collections.abc import Collection, Mapping
-from typing import BinaryIO, NamedTuple
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
 
 import xxhash
 
-from single_flight import state
-from single_flight.errors import UsageError
-from single_flight.flights.log import blocks
-from single_flight.keys.clock import Clock
-from single_flight.keys.content import file_digest
-from single_flight.keys.key import patterns_of
-from single_flight.model import Call
-from single_flight.patterns import lineage
+from single_flight.model.call import Call
+from single_flight.model.errors import UsageError
+from single_flight.model.result import Result
+from single_flight.output.log import blocks
 from single_flight.results.output_paths import build_state_beside, paths_under
 from single_flight.results.restore_plan import (
     FILE,
@@ -29,7 +27,12 @@ from single_flight.results.restore_plan import (
     refuse_revivals,
 )
 from single_flight.system import files
-from single_flight.worktree import within
+from single_flight.system.paths import within
+from single_flight.tree.clock import Clock
+from single_flight.tree.content import file_digest
+from single_flight.tree.patterns import lineage, matcher, parse_patterns
+from single_flight.workspace import state
+from single_flight.workspace.folders import Workspace
 
 
 class Built(NamedTuple):
@@ -38,44 +41,56 @@ class Built(NamedTuple):
     root: str
     outputs: dict[str, str]
     bystanders: dict[str, str]
-    size: int
     missing: str  # An entry of `outputs` that matches nothing.
     traced: bool  # A trace showed the flight writing each of its outputs.
 
-    def pack(self, into: BinaryIO) -> tuple[dict[str, list[int]], bool]:
-        """Write each content once. Returns where each is, and whether they must stay here."""
-        contents: dict[str, list[int]] = {}
-        root = os.fsencode(self.root)
-        bound = False
-        for path, identity in self.outputs.items():
-            bound |= path.startswith("../") or self.root in identity
-            digest = identity.rpartition(" ")[2]
-            if not identity.startswith(FILE) or digest in contents:
-                continue
-            start, overlap = into.tell(), b""
-            fd = files.open_file(f"{self.root}/{path}")
-            try:
-                for block in blocks(fd, 0, os.fstat(fd).st_size):
-                    into.write(block)
-                    bound = bound or root in block or root in overlap + block[: len(root)]
-                    overlap = block[-len(root) :]
-            finally:
-                os.close(fd)
-            contents[digest] = [start, into.tell() - start]
-        return contents, bound
+    def added_to(self, result: Result) -> Result:
+        """The result with these outputs. One that holds the worktree's path must stay there."""
+        contents, end, root = {}, result.log_size, os.fsencode(self.root)
+        bound = any(
+            path.startswith("../") or self.root in each for path, each in self.outputs.items()
+        )
+        for digest, path in self._files().items():
+            start, overlap = end, b""
+            for block in _blocks_of(path):
+                bound = bound or root in block or root in overlap + block[: len(root)]
+                end, overlap = end + len(block), block[-len(root) :]
+            contents[digest] = [start, end - start]
+        outcome = result.outcome._replace(bound=result.outcome.bound or bound)
+        return result._replace(
+            outcome=outcome,
+            outputs=self.outputs,
+            bystanders=self.bystanders,
+            contents=contents,
+            traced=self.traced,
+        )
+
+    def blocks(self) -> Iterator[bytes]:
+        return itertools.chain.from_iterable(map(_blocks_of, self._files().values()))
+
+    def _files(self) -> dict[str, str]:
+        """One path for each content."""
+        kinds = self.outputs.items()
+        return {
+            each.rpartition(" ")[2]: f"{self.root}/{path}"
+            for path, each in kinds
+            if each.startswith(FILE)
+        }
 
 
 class Outputs:
-    def __init__(self, call: Call) -> None:
-        self.root = call.site.root
+    def __init__(self, call: Call, workspace: Workspace, identity: str) -> None:
+        """`identity` tells the call from the task's others, whose files it may not remove."""
+        self.root = workspace.root
         self._task = call.task
-        self._patterns = patterns_of(call, call.options.outputs)
+        self._patterns = parse_patterns(call.options.outputs, call.task.folder, self.root)
         for pattern in self._patterns:
             if not pattern.glob and within(self.root, os.path.realpath(self._full(pattern.path))):
                 raise UsageError(f"{call.task.name}: outputs: {pattern.written} is the worktree")
-        self._clock = Clock(call.site.local and f"{call.site.local}/clock")
-        self._ledgers = [f"{folder}/outputs" for folder in call.site.task_folders(call.task.name)]
-        self._identity = call.progress.identity
+        self._clock = Clock(workspace.local and f"{workspace.local}/clock")
+        self.stage = f"{workspace.task_folders(call.task.name)[0]}/stage"
+        self._ledgers = [f"{folder}/outputs" for folder in workspace.task_folders(call.task.name)]
+        self._identity = identity
         self._ledger: dict[str, Entry] = {}  # As the last flight or restore left the outputs.
         self._build_state: set[str] = set()  # What flights keep about the outputs, outside them.
         for record in filter(None, map(state.load, reversed(self._ledgers))):
@@ -91,11 +106,13 @@ class Outputs:
         self._clock.settle()
         return found
 
-    def plan(self, outputs: Mapping[str, str], bystanders: Mapping[str, str]) -> Plan:
+    def plan(self, result: Result) -> Plan:
         """What would make the outputs those of a result. Raises `Refused` if the task must run."""
+        outputs, bystanders = result.outputs, result.bystanders
         plan = plan_changes(self._identify(self._scan()), outputs, bystanders, self._identity)
         if not plan.create and not plan.remove:
             return plan
+        self._refuse_strays(plan.create)
         named = {pattern.path for pattern in self._patterns}
         refuse_revivals(plan, self._ledger, named)
         tops = {folder for path in named for folder in lineage(path)}
@@ -134,8 +151,7 @@ class Outputs:
         beside = build_state_beside(self.root, self._patterns).items()
         self._build_state |= {path for path, _ in beside - self._build_state_before.items()}
         self.save(present)
-        size = sum(stamps[path].st_size for path in outputs)
-        return Built(self.root, outputs, bystanders, size, self._missing, traced)
+        return Built(self.root, outputs, bystanders, self._missing, traced)
 
     def restored(self, path: str, identity: str, traced: bool) -> Entry:
         """The entry for a path that has just been put in place."""
@@ -147,6 +163,23 @@ class Outputs:
         self._clock.settle()
         record = {"paths": ledger, "build_state": sorted(self._build_state)}
         any(state.save(path, record) for path in self._ledgers)
+
+    def _refuse_strays(self, paths: Mapping[str, str]) -> None:
+        """A store may name any path, and only the task's own `outputs` are ever written."""
+        named = {each: matcher([each._replace(unless=())]) for each in self._patterns}
+        folders = {pattern.path: True for pattern in named if not pattern.glob}
+
+        def is_inside(path: str) -> bool:
+            if path not in folders:
+                plain = os.path.basename(path) == posixpath.basename(path) not in ("", "..")
+                folders[path] = plain and (
+                    is_inside(parent_of(path)) or any(matches(path) for matches in named.values())
+                )
+            return folders[path]
+
+        for path in paths:
+            if posixpath.normpath(path) != path or os.path.isabs(path) or not is_inside(path):
+                raise Refused(f"its result names {path}, which is not among its outputs")
 
     def _identify(self, stamps: dict[str, os.stat_result]) -> dict[str, Entry]:
         """Only what has changed is read."""
@@ -181,6 +214,11 @@ class Outputs:
 def content_checksum(mode: int) -> xxhash.xxh3_128:
     """A running digest that equals the one in a file's identity."""
     return xxhash.xxh3_128(seed=mode & stat.S_IXUSR)
+
+
+def _blocks_of(path: str) -> Iterator[bytes]:
+    with open(path, "rb", buffering=0, opener=files.open_file) as file:
+        yield from blocks(file, 0, os.fstat(file.fileno()).st_size)
 
 
 def _changed(before: dict[str, os.stat_result], after: dict[str, os.stat_result]) -> set[str]:

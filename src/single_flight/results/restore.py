@@ -1,64 +1,61 @@
 """Makes the outputs what a result says, touching only files that we recorded."""
 
 import contextlib
+import io
 import mmap
 import os
+from collections.abc import Iterator
+from typing import BinaryIO
 lazy import shutil
 
-from single_flight import state
-from single_flight.console import write_all
-from single_flight.flights.flight import flights_of
-from single_flight.keys.key import Key
-from single_flight.model import Call
+from single_flight.model.result import Result
+from single_flight.output.console import write_all
 from single_flight.results.outputs import Outputs, content_checksum
 from single_flight.results.restore_plan import FOLDER, LINK, Plan, Refused
-from single_flight.results.store import Result
 from single_flight.system import files
 from single_flight.system.cores import Spread
-lazy from single_flight.locks.queueing import queue_to_restore
+from single_flight.workspace import state
 
 _BLOCK = 1 << 20
 
 
-def restore(call: Call, key: Key, result: Result) -> int | None:
-    """Returns how many files it wrote, or None if an input changed while it waited."""
-    if not any(flight.is_live() for flight, _ in flights_of(call.site, call.task.name)):
-        plan = plan_for(Outputs(call), result)
-        if not plan.remove and not plan.create:
-            return 0
-    turn = queue_to_restore(call)
+def restore(outputs: Outputs, result: Result, body: BinaryIO) -> int:
+    """Returns how many files it wrote. The caller holds the task's locks."""
+    plan = outputs.plan(result)
     try:
-        while not turn.take():
-            pass
-        if turn.waited and call.keys.read().digest != key.digest:
-            return None
-        outputs = Outputs(call)
-        plan = plan_for(outputs, result)
-        try:
-            _carry_out(plan, outputs, result, call.site.task_folders(call.task.name)[0])
-        except OSError as error:
-            raise Refused(f"its outputs cannot be restored: {error.strerror}") from None
-        return sum(not identity.startswith(FOLDER) for identity in plan.create.values())
-    finally:
-        call.progress.waited += turn.waited
-        turn.release()
+        with _mapped(body) as stored:
+            _carry_out(plan, outputs, result, stored)
+    except OSError as error:
+        raise Refused(f"its outputs cannot be restored: {error.strerror}") from None
+    except LookupError, TypeError, ValueError:
+        raise Refused("its stored outputs are damaged") from None
+    return sum(not identity.startswith(FOLDER) for identity in plan.create.values())
 
 
-def plan_for(outputs: Outputs, result: Result) -> Plan:
-    return outputs.plan(result.outputs, result.bystanders)
+@contextlib.contextmanager
+def _mapped(body: BinaryIO) -> Iterator[bytes | mmap.mmap]:
+    """Processes side by side would share a descriptor's position, and a map has none."""
+    try:
+        mapped = mmap.mmap(body.fileno(), 0, access=mmap.ACCESS_READ)
+    except io.UnsupportedOperation, ValueError:  # It is in memory, or empty.
+        body.seek(0)
+        yield body.read()
+        return
+    with mapped:
+        yield mapped
 
 
-def _carry_out(plan: Plan, outputs: Outputs, result: Result, folder: str) -> None:
+def _carry_out(plan: Plan, outputs: Outputs, result: Result, stored: bytes | mmap.mmap) -> None:
     """Nothing in the outputs is touched until every new file is written and verified."""
-    stage, root = f"{folder}/stage", outputs.root
+    stage, root = outputs.stage, outputs.root
     _remove(stage)
     state.make_parent(f"{stage}/file")
     try:
         staged, tops = _lay_out(plan.create, stage)
         placed = ((place, plan.create[path]) for path, place in staged.items())
         rest = [(place, identity) for place, identity in placed if not identity.startswith(FOLDER)]
-        Spread(lambda share: _fill(rest[share], result), len(rest), 200).parts()
-        if plan_for(outputs, result) != plan:  # Staging takes time, and users take no locks.
+        Spread(lambda share: _fill(rest[share], result, stored), len(rest), 200).parts()
+        if outputs.plan(result) != plan:  # Staging takes time, and users take no locks.
             raise Refused("its outputs changed while they were being restored")
         for path in sorted(plan.remove, reverse=True):
             if plan.remove[path].startswith(FOLDER):
@@ -96,27 +93,25 @@ def _lay_out(create: dict[str, str], stage: str) -> tuple[dict[str, str], list[s
     return staged, tops
 
 
-def _fill(identities: list[tuple[str, str]], result: Result) -> bytes:
-    # Processes side by side share a descriptor's position, and a map has none.
-    with mmap.mmap(result.fd, 0, access=mmap.ACCESS_READ) as stored:
-        for path, identity in identities:
-            if identity.startswith(LINK):
-                os.symlink(identity.removeprefix(LINK), path)
-                continue
-            _, octal, digest = identity.split()
-            mode, (start, size) = int(octal, 8), result.contents[digest]
-            checksum = content_checksum(mode)
-            fd = files.open_file(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
-            try:
-                for at in range(start, start + size, _BLOCK):
-                    block = stored[at : min(at + _BLOCK, start + size)]
-                    checksum.update(block)
-                    write_all(fd, block)
-            finally:
-                os.close(fd)
-            if checksum.hexdigest() != digest:
-                raise Refused("its stored outputs are damaged")
-            os.chmod(path, mode)
+def _fill(identities: list[tuple[str, str]], result: Result, stored: bytes | mmap.mmap) -> bytes:
+    for path, identity in identities:
+        if identity.startswith(LINK):
+            os.symlink(identity.removeprefix(LINK), path)
+            continue
+        _, octal, digest = identity.split()
+        mode, (start, size) = int(octal, 8), result.contents[digest]
+        checksum = content_checksum(mode)
+        fd = files.open_file(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
+        try:
+            for at in range(start, start + size, _BLOCK):
+                block = stored[at : min(at + _BLOCK, start + size)]
+                checksum.update(block)
+                write_all(fd, block)
+        finally:
+            os.close(fd)
+        if checksum.hexdigest() != digest:
+            raise Refused("its stored outputs are damaged")
+        os.chmod(path, mode)
     return b""
 
 

@@ -6,7 +6,7 @@ import stat
 from collections.abc import Iterable, Iterator
 
 from single_flight.flights.flight import HEADER, LIVE, Flight
-from single_flight.site import Site
+from single_flight.workspace.folders import Workspace
 
 
 def children(folder: str) -> list[str]:
@@ -19,8 +19,8 @@ def children(folder: str) -> list[str]:
 
 
 class StateRemover:
-    def __init__(self, site: Site) -> None:
-        self._site = site
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self.freed = 0
 
     def files(self, paths: Iterable[str]) -> None:
@@ -28,7 +28,7 @@ class StateRemover:
         for path in paths:
             if not _is_lock(path):
                 self._unlink(path)
-            elif self._site.config.locks == "kernel" and os.path.isfile(path):
+            elif self._workspace.config.locks == "kernel" and os.path.isfile(path):
                 with self._holding(path) as held:
                     if held:
                         self._unlink(path)
@@ -50,23 +50,23 @@ class StateRemover:
             self._tree(f"{task}/flights")
             self._tree(f"{task}/stage")
             self.files(path for path in children(task) if path != callers)
-            if self._site.config.locks == "kernel":
+            if self._workspace.config.locks == "kernel":
                 self._unlink(callers)
         with contextlib.suppress(OSError):
             os.rmdir(task)
 
     def _has_flight(self, task: str) -> bool:
         paths = (path for path in children(f"{task}/flights") if path.endswith((LIVE, HEADER)))
-        for flight in (Flight(self._site, path.rpartition(".")[0]) for path in paths):
+        for flight in (Flight(self._workspace, path.rpartition(".")[0]) for path in paths):
             header = flight.header()
             # Our latches cannot tell whether a flight under another provider's is over.
-            if flight.is_live() or (header and header.locks != self._site.config.locks):
+            if flight.is_live() or (header and header.locks != self._workspace.config.locks):
                 return True
         return False
 
     @contextlib.contextmanager
     def _holding(self, path: str) -> Iterator[bool]:
-        with contextlib.closing(self._site.latch(path)) as latch:
+        with contextlib.closing(self._workspace.latch(path)) as latch:
             try:
                 held = not os.path.islink(path) and latch.take()
             except OSError:

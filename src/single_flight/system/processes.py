@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 import psutil
 
-from single_flight.worktree import ancestors, first_line
+from single_flight.system.paths import ancestors, first_line
 
 _GRACE = 2.0
 # Besides its own errors, psutil raises these on macOS: the first where a sandbox refuses to list

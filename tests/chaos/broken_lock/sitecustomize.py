@@ -2,6 +2,6 @@
 
 import os
 
-from single_flight.locks import queueing, wants
+from single_flight.locks import queueing, requests
 
-queueing.task_want = lambda site, name: wants.task_want(site, f"{name} {os.getpid()}")
+queueing.task_lock = lambda site, name: requests.task_lock(site, f"{name} {os.getpid()}")

@@ -133,7 +133,9 @@ def test_listing_tasks_loads_neither_the_store_nor_other_plugins(project):
     project.task("invoke")
     loaded = project.run([sys.executable, "-c", "import sys, tasks; print(*sys.modules)"]).out
     assert "single_flight_invoke" in loaded
-    assert not {"single_flight.manager", "single_flight_make", "psutil"} & set(loaded.split())
+    assert not {"single_flight.engine.perform", "single_flight_make", "psutil"} & set(
+        loaded.split()
+    )
 
 
 def test_other_tasks_on_the_command_line_do_not_count(project):

@@ -65,7 +65,7 @@ def test_a_generated_prisma_client_counts(keys, project):
 def test_a_warm_key_reads_no_package(keys, project, monkeypatch):
     install(project, "node_modules/a", "1")
     before = keys.read()
-    monkeypatch.setattr("single_flight.keys.memo.Memo", None)
+    monkeypatch.setattr("single_flight.tree.memo.Memo", None)
     assert keys.read().digest == before.digest
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import node
 from harness import need
-from single_flight.errors import UsageError
+from single_flight.model.errors import UsageError
 
 HOW = {"inputs": ["tsconfig:tsconfig.json"]}
 CONFIG = """\ufeff// A comment, "quoted".\r

@@ -22,6 +22,15 @@ KEEPER_IS_A_PROCESS = True
 WAKE_UP = signal.SIGUSR2
 KILL = signal.SIGKILL
 
+_DEFAULT_AGAIN = (
+    *HANG_UPS,
+    signal.SIGINT,
+    signal.SIGPIPE,
+    signal.SIGTTIN,
+    signal.SIGTTOU,
+    signal.SIGXFSZ,
+)
+
 
 def detach(
     keeper: Callable[[], None], own: Sequence[int], shared: Collection[int]
@@ -134,8 +143,12 @@ class Child:
         folder: str,
         env: Mapping[str, str],
         outputs: Sequence[int],
+        enter: Callable[[], None] | None,
     ) -> None:
-        """Start the command. It inherits the locks, so they last for as long as it does."""
+        """Start the command. It inherits the locks, so they last for as long as it does.
+
+        Its process calls `enter` before it becomes the command.
+        """
         os.chdir(folder)
         os.environ["PATH"] = env.get("PATH", os.defpath)
         streams = {1: outputs[0], 2: outputs[1]}
@@ -145,6 +158,9 @@ class Child:
         with inherited(
             [fd for fd in self._watcher.locks if not stat.S_ISDIR(os.fstat(fd).st_mode)]
         ):
+            if enter:
+                self.pid = _fork_and_exec(argv, env, streams, self._group, enter)
+                return
             self.pid = os.posix_spawnp(
                 argv[0],
                 list(argv),
@@ -152,14 +168,7 @@ class Child:
                 file_actions=[(os.POSIX_SPAWN_DUP2, fd, to) for to, fd in streams.items()],
                 setpgroup=self._group,
                 setsigmask=(),
-                setsigdef=(
-                    *HANG_UPS,
-                    signal.SIGINT,
-                    signal.SIGPIPE,
-                    signal.SIGTTIN,
-                    signal.SIGTTOU,
-                    signal.SIGXFSZ,
-                ),
+                setsigdef=_DEFAULT_AGAIN,
             )
 
     def wait(self) -> tuple[int, float, int]:
@@ -183,6 +192,37 @@ class Child:
             if self._terminal is not None:
                 os.tcsetpgrp(self._terminal, os.getpgrp())
         self._watcher.dismiss()
+
+
+def _fork_and_exec(
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    streams: dict[int, int],
+    group: int,
+    enter: Callable[[], None],
+) -> int:
+    """As `posix_spawnp` does above, which has no room for code of ours."""
+    failures, report = os.pipe()
+    if not (pid := os.fork()):
+        try:
+            os.setpgid(0, group)
+            for to, fd in streams.items():
+                os.dup2(fd, to)
+            with contextlib.suppress(Exception):  # The tracer reports that as a gap.
+                enter()
+            for number in _DEFAULT_AGAIN:
+                signal.signal(number, signal.SIG_DFL)
+            signal.pthread_sigmask(signal.SIG_SETMASK, ())
+            os.execvpe(argv[0], list(argv), env)
+        except OSError as error:
+            os.write(report, bytes([error.errno or 0]))
+        finally:
+            os._exit(127)
+    os.close(report)
+    with open(failures, "rb") as pipe:
+        if failure := pipe.read():
+            raise OSError(failure[0], os.strerror(failure[0]))
+    return pid
 
 
 def tell_of_resize(pid: int) -> None:

@@ -156,7 +156,12 @@ class Child:
         return False
 
     def start(
-        self, argv: Sequence[str], folder: str, env: Mapping[str, str], outputs: Sequence[int]
+        self,
+        argv: Sequence[str],
+        folder: str,
+        env: Mapping[str, str],
+        outputs: Sequence[int],
+        enter: object,
     ) -> None:
         self._process = subprocess.Popen(
             command_line(argv, folder, env),

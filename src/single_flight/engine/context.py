@@ -1,0 +1,70 @@
+"""What every step of one call works with."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from pluggy import HookRelay
+
+from single_flight.engine import registry
+from single_flight.keys.reader import KeyReader, Recalled
+from single_flight.model.call import Call
+from single_flight.model.config import Config
+from single_flight.model.errors import UsageError, suggest
+from single_flight.model.latch import Latch
+from single_flight.model.result import Store
+from single_flight.workspace.config import load_config
+from single_flight.workspace.folders import Workspace
+from single_flight.workspace.worktree import find_root
+
+
+class Context(NamedTuple):
+    call: Call
+    workspace: Workspace
+    keys: KeyReader
+    hook: HookRelay
+    stores: list[Store]
+    say: Callable[[str], None]
+
+    @contextlib.contextmanager
+    def surviving(self, what: str) -> Iterator[None]:
+        """A plugin that only offers to save a run costs that run when it fails, and one line."""
+        try:
+            yield
+        except Exception as error:
+            self.say(f"{what} failed, so the call goes on without it: {cause_of(error)}")
+
+
+def open_context(
+    call: Call, workspace: Workspace, say: Callable[[str], None], recalled: Recalled | None = None
+) -> Context:
+    hook = registry.hooks()
+    keys = KeyReader(call, workspace, hook, recalled)
+    context = Context(keys.call, workspace, keys, hook, [], say)
+    if call.options.reuse and not call.unshared:
+        with context.surviving("a store"):
+            context.stores.extend(hook.single_flight_store(call=keys.call, workspace=workspace))
+    return context
+
+
+def cause_of(error: Exception) -> str:
+    return (isinstance(error, OSError) and error.strerror) or f"{type(error).__name__}: {error}"
+
+
+def open_workspace(
+    folder: str, declared_in: str | None = None, config: Config | None = None, create: bool = True
+) -> Workspace:
+    """The worktree around a folder, with the latches that its config asks for."""
+    settings = config or load_config(folder)
+    provide = registry.hooks().single_flight_latch
+
+    def latch(address: str, locks: str = settings.locks) -> Latch:
+        found: Latch | None = provide(config=settings._replace(locks=locks), address=address)
+        if found is None and address.startswith("team:"):
+            raise UsageError(f"no plugin provides lock {address}, so nothing ran")
+        if found is None:
+            hint = suggest(settings.locks, ["kernel", "directory"])
+            raise UsageError(f"config: no plugin provides locks = {settings.locks!r}; {hint}")
+        return found
+
+    return Workspace(find_root(folder, declared_in or folder), settings, latch, create)

@@ -1,0 +1,72 @@
+"""Answers a call from a stored result."""
+
+import time
+from typing import BinaryIO
+
+from single_flight.engine.context import Context, cause_of
+from single_flight.flights.flight import flights_of
+from single_flight.model.miss import Miss
+from single_flight.model.result import Result, Stored
+from single_flight.model.units import show_duration
+from single_flight.output.console import Console
+from single_flight.output.log import is_whole
+from single_flight.output.playback import replay_log
+lazy from single_flight.locks.queueing import queue_to_restore
+lazy from single_flight.results.outputs import Outputs
+lazy from single_flight.results.restore import restore
+lazy from single_flight.results.restore_plan import Refused
+
+
+def replay(context: Context, console: Console, stored: Stored, shown: bool = False) -> Miss | None:
+    """Put its outputs right and show its log, unless that has been `shown`. Or say why not."""
+    call, result = context.call, stored.result
+    try:
+        body = stored.store.open(result)
+    except Exception as error:
+        return (
+            Miss("evicted")
+            if isinstance(error, FileNotFoundError)
+            else Miss("store", [cause_of(error)])
+        )
+    with body:
+        if not is_whole(body, result.log_size, result.checksum):
+            return Miss("damaged")
+        restored = _restore(context, console, result, body) if call.options.outputs else 0
+        if isinstance(restored, Miss):
+            return restored
+        if not shown:
+            age, took = (
+                show_duration(time.time() - result.stored),
+                show_duration(result.outcome.seconds),
+            )
+            where = "" if result.worktree == call.root else f" in {result.worktree}"
+            more = f"; restored {restored} of its outputs" if restored else ""
+            verdict = result.outcome.verdict
+            console.say(
+                f"reused {call.task.name}: it {verdict} {age} ago{where}, taking {took}{more}"
+            )
+            replay_log(result, body, console, call.root)
+    return None
+
+
+def _restore(context: Context, console: Console, result: Result, body: BinaryIO) -> int | Miss:
+    """How many files it wrote. Only a call that has some to write takes the task's locks."""
+    call, workspace, keys = context.call, context.workspace, context.keys
+    try:
+        if not any(flight.is_live() for flight, _ in flights_of(workspace, call.task.name)):
+            plan = Outputs(call, workspace, keys.key.call).plan(result)
+            if not plan.remove and not plan.create:
+                return 0
+        turn = queue_to_restore(call, workspace, console)
+        try:
+            while not turn.take():
+                pass
+            if turn.waited and (
+                keys.read().identity != result.identity or keys.check(result.reads)
+            ):
+                return Miss("inputs")
+            return restore(Outputs(call, workspace, keys.key.call), result, body)
+        finally:
+            turn.release()
+    except Refused as refusal:
+        return Miss("outputs", [str(refusal)])

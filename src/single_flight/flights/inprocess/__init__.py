@@ -1,0 +1,1 @@
+"""Every patch of the interpreter, for functions that run in their caller's process."""

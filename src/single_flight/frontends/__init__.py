@@ -1,0 +1,1 @@
+"""The ways in: the decorator, a command, and the lock block."""

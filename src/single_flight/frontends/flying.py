@@ -1,0 +1,59 @@
+"""Performs a call that an adapter has translated."""
+
+import contextlib
+import os
+import sys
+from typing import Any
+
+from single_flight.model.adapter import DEFINITION, Adapter
+from single_flight.model.encoding import Unstable
+from single_flight.model.errors import NoVerdict
+from single_flight.model.outcome import Outcome
+from single_flight.workspace.switches import disabled
+lazy from single_flight.engine.context import open_workspace
+lazy from single_flight.engine.perform import perform
+lazy from single_flight.frontends.functions.call import FunctionCall
+lazy from single_flight.frontends.functions.carrying import pack, unpack
+
+
+def fly(adapter: Adapter) -> Any:
+    """Reuse, join or run. Returns or raises as the function would."""
+    if adapter.bypass or disabled():
+        return adapter.run()
+    own: list[Any] = [None, None]  # What our own last run returned, and what it raised.
+    leader = os.getpid()
+
+    def work() -> Outcome:
+        try:
+            own[:] = adapter.run(), None
+        except (Exception, SystemExit) as error:
+            own[:] = None, error
+        outcome = adapter.raised(own[1]) if own[1] is not None else adapter.returned(own[0])
+        if os.getpid() != leader:
+            _end_forked_child(outcome)
+        try:
+            return outcome._replace(value=pack(outcome.value))
+        except Unstable as error:
+            return outcome._replace(value=None, private=f"its return value holds {error}")
+
+    definition = getattr(adapter.invocation.decorated, DEFINITION, None)
+    with definition.called() if definition else contextlib.nullcontext():
+        workspace = open_workspace(os.path.realpath(os.getcwd()), adapter.task.folder)
+        call = FunctionCall(adapter, work, definition, workspace).call
+        try:
+            outcome, ran = perform(call, workspace)
+        except NoVerdict as error:
+            raise error from own[1]
+    if not ran:
+        return adapter.replay(unpack(outcome.value) or {"returned": None})  # A server has none yet.
+    if own[1] is not None:
+        raise own[1]
+    return own[0]
+
+
+def _end_forked_child(outcome: Outcome) -> None:
+    """Were it to unwind, it would give the flight its own verdict and release the locks."""
+    if trace := (outcome.value or {}).get("traceback"):
+        print(trace, file=sys.stderr)
+    sys.stdout.flush()
+    os._exit(outcome.status)

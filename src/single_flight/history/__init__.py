@@ -1,0 +1,1 @@
+"""What has happened: every call and flight, and each task's last flight."""

@@ -1,0 +1,170 @@
+"""Reads a call's identity, and checks reads against the world as it is now."""
+
+import itertools
+import sys
+from collections.abc import Mapping, Sequence
+from operator import itemgetter
+from typing import NamedTuple
+lazy import subprocess
+
+from pluggy import HookRelay
+
+from single_flight.keys import environment
+from single_flight.keys.inputs import InputFiles
+from single_flight.keys.programs import Places, Programs, merged
+from single_flight.keys.sources import built_in_sources
+from single_flight.model.call import Call, Function
+from single_flight.model.encoding import Unstable, encode
+from single_flight.model.errors import SingleFlightError, UsageError
+from single_flight.model.key import Facts, Key, Read
+from single_flight.model.miss import Miss
+from single_flight.model.sources import Source
+from single_flight.system import files
+from single_flight.system.paths import relative_path
+from single_flight.tree.content import file_digest
+from single_flight.workspace import state
+from single_flight.workspace.folders import Workspace
+lazy from single_flight.keys.assumed import Survey, take_survey
+
+
+class Recalled(NamedTuple):
+    """What `explain` takes to be as it was last time, since it runs no code of the user's."""
+
+    request: Mapping[str, str]
+    variables: Mapping[str, str | None] = frozendict()  # None is for one that did not count.
+    places: Places | None = None
+
+
+class KeyReader:
+    """One look at the world is kept until the next `read`."""
+
+    def __init__(
+        self, call: Call, workspace: Workspace, hook: HookRelay, recalled: Recalled | None = None
+    ) -> None:
+        self.inputs = InputFiles(
+            call, workspace, lambda entry: hook.single_flight_inputs(call=self.call, entry=entry)
+        )
+        self.call: Call = call._replace(root=workspace.root, keys=self.inputs)
+        self.key = Key()
+        self._workspace, self._hook, self._recalled = workspace, hook, recalled
+        self._places = Places({}, [], [], [])
+        self._survey: Survey | None = None
+        self._sources: dict[str, Source] = {}
+        self.plugin_sources: list[Source] = []
+
+    def read(self, request: Mapping[str, str] | None = None) -> Key:
+        """With the `request` of an earlier reading, the user's own code is not asked again."""
+        call, workspace, hook = self.call, self._workspace, self._hook
+        if call.unshared or call.options.port:
+            return self.key
+        self.inputs.forget()
+        self._survey = None
+        self.plugin_sources = hook.single_flight_source(call=call, workspace=workspace)
+        own = built_in_sources(
+            call, workspace, self.inputs, lambda: self.survey(content=True).digest
+        )
+        self._sources = {source.name: source for source in (*self.plugin_sources, *own)}
+        request = request or self._request()
+        env = dict(call.env)
+        hook.single_flight_environment(call=call, env=env)
+        self._programs = programs = Programs(call, workspace, environment.search_path(env))
+        self._places = (self._recalled and self._recalled.places) or programs.places()
+        variables = self._variables(env)
+        defined = {
+            relative_path(path, call.root): f"#{file_digest(path).hex()}"
+            for path in call.task.files
+        }
+        facts = [Facts(defined, call.task.files), programs.facts(self._places.programs)]
+        toolchain, watched = merged([*facts, *hook.single_flight_key(call=call)])
+        asked = state.digest([request, variables])
+        identity, sandbox = state.digest([asked, toolchain]), environment.sandbox(call.env)
+        self.key = Key(
+            identity, asked, sandbox, request, variables, toolchain, watched | self.inputs.stamps
+        )
+        return self.key
+
+    def survey(self, content: bool | None = None) -> Survey:
+        """The assumed reads. Files are read for their `content` if the call has `reuse`."""
+        content = bool(self.call.options.reuse) if content is None else content
+        if not self._survey or (content and not self._survey.digest):
+            self._survey = take_survey(
+                self.call, self.key, self.inputs, self._programs, self._places, self._hook, content
+            )
+        return self._survey
+
+    def places(self) -> Places:
+        return self._survey.places if self._survey else self._places
+
+    def check(self, reads: Sequence[Read]) -> Miss | None:
+        """Why some of these reads no longer hold."""
+        for name, group in itertools.groupby(reads, itemgetter(0)):
+            if name not in self._sources:
+                return Miss("source", [f"no plugin can check what it read from {name}"])
+            try:
+                if miss := self._sources[name].check([*map(Read._make, group)]):
+                    return miss
+            except SingleFlightError:
+                raise
+            except Exception as error:
+                return Miss("source", [f"what it read from {name} cannot be checked: {error!r}"])
+        return None
+
+    def key_option(self) -> str:
+        """The digest of what the `key` option gives."""
+        source = self.call.options.key
+        if source is None:
+            return "#"
+        if self._recalled:
+            return self._recalled.request.get("key", "")
+        if isinstance(source, str):
+            return "#" + state.digest(_output_of(source, self.call))
+        try:
+            return "#" + state.digest(encode(source(), self._workspace.relative))
+        except Unstable as error:
+            raise UsageError(f"{self.call.task.name}: key returned {error}") from None
+
+    def _request(self) -> Mapping[str, str]:
+        if self._recalled and self._recalled.places:
+            return self._recalled.request
+        call, options, relative = self.call, self.call.options, self._workspace.relative
+        sources = sorted(source.name for source in self.plugin_sources)
+        parts = {
+            "the task": [call.task.name, call.task.folder, sys.platform, files.MACHINE, sources],
+            "an option": [
+                options.inputs,
+                options.exclude,
+                options.outputs,
+                options.lock,
+                options.timeout,
+            ],
+            "an argument": call.arguments,
+            "a value that it uses": call.work.values() if isinstance(call.work, Function) else None,
+            "the folder": call.folder,
+        }
+        request = {
+            label: "#" + state.digest(encode(part, relative)) for label, part in parts.items()
+        }
+        return request | {"key": self.key_option()}
+
+    def _variables(self, env: dict[str, str]) -> dict[str, str]:
+        globs = (*self._workspace.config.ignore_env, *self.call.options.ignore_env)
+        found = environment.counted(self.call.env, env, globs, self._workspace.relative)
+        if "PATH" in found:
+            found["PATH"] = self._programs.digest()
+        recalled = self._recalled.variables if self._recalled else {}
+        return {name: value for name, value in {**found, **recalled}.items() if value}
+
+
+def _output_of(script: str, call: Call) -> bytes:
+    done = subprocess.run(
+        script,
+        shell=True,
+        cwd=call.task.folder,
+        env=call.env,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )
+    if done.returncode:
+        said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise UsageError(f"{call.task.name}: key command exited {done.returncode}: {said}")
+    return done.stdout

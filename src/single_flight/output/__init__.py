@@ -1,0 +1,1 @@
+"""The caller's console, a flight's log, and playing one to the other."""

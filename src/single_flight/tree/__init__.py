@@ -1,0 +1,1 @@
+"""Walking, scanning and hashing files."""

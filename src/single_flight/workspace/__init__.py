@@ -1,0 +1,1 @@
+"""A worktree, its config and its state folders."""
