@@ -10,7 +10,7 @@ from single_flight.frontends.command import command_name
 from single_flight.model.config import Config
 from single_flight.model.options import Options
 
-PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")])
+PAGES = sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/**/*.md")])
 
 
 def page(name):
@@ -45,7 +45,7 @@ def assert_runs_and_is_reused(project, line):
 @pytest.mark.parametrize("host", ["commands", "functions", "invoke", "make", "nox"])
 def test_a_hosts_page(checked, host):
     need("make")
-    for line in write_examples(checked, f"docs/{host}.md"):
+    for line in write_examples(checked, f"docs/guide/{host}.md"):
         if "make-include" in line:
             assert checked.run(["sh", "-c", line]).status == 0
         else:
@@ -58,24 +58,24 @@ def test_the_readme(checked):
 
 
 def test_the_config_example(checked):
-    [config] = re.findall(r"(?s)```toml\n(.*?)```", page("docs/options.md"))
+    [config] = re.findall(r"(?s)```toml\n(.*?)```", page("docs/reference/options.md"))
     checked.write("single-flight.toml", config)
     assert_runs_and_is_reused(checked, "MY_TICKET_ID=$$ single-flight run typecheck")
 
 
 def test_the_table_of_names(project):
-    rows = re.findall(r"(?m)^\| `(.*)` \| `(.*)` \|$", page("docs/commands.md"))
+    rows = re.findall(r"(?m)^\| `(.*)` \| `(.*)` \|$", page("docs/guide/commands.md"))
     assert rows
     assert rows == [(line, command_name(line.split(), str(project.root))) for line, _ in rows]
 
 
 def test_every_option_and_setting_is_documented():
-    documented = re.findall(r"(?m)^\| `([a-z][\w-]+)", page("docs/options.md"))
+    documented = re.findall(r"(?m)^\| `([a-z][\w-]+)", page("docs/reference/options.md"))
     assert {name.replace("-", "_") for name in documented} == {*Options._fields, *Config._fields}
 
 
 def test_the_worked_adapter_installs_by_entry_point(project):
-    write_examples(project, "docs/plugins.md")
+    write_examples(project, "docs/reference/plugins.md")
     call, site = [sys.executable, "app.py", "--word", "teh"], project.folder / "site"
     install = [need("uv"), "pip", "install", "--python", sys.executable, "--target", site]
     assert project.run([*install, "click"]).status == 0

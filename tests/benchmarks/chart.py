@@ -1,4 +1,4 @@
-"""Draws docs/benchmarks.svg from the figures in docs/benchmarks.md."""
+"""Draws docs/benchmarks.svg from the figures in docs/reference/benchmarks.md."""
 
 import re
 from pathlib import Path
@@ -8,7 +8,8 @@ TOOLS = ("single-flight", "turbo", "nx", "wireit", "go-task")
 
 
 def cells(label):
-    row = re.findall(rf"(?m)^\| {label} \| ([\d. |]+)$", (DOCS / "benchmarks.md").read_text())[0]
+    page = (DOCS / "reference/benchmarks.md").read_text()
+    row = re.findall(rf"(?m)^\| {label} \| ([\d. |]+)$", page)[0]
     return row.replace("|", " ").split()
 
 

@@ -4,7 +4,7 @@ from harness import REPOSITORY
 
 
 def test_the_example_prints_what_the_page_shows(project):
-    page = (REPOSITORY / "docs/key.md").read_text("utf-8")
+    page = (REPOSITORY / "docs/reference/key.md").read_text("utf-8")
     [transcript] = re.findall(r"(?s)```console\n\$ (.*?)```", page)
     for step in re.split(r"(?m)^\$ ", transcript):
         command, _, shown = step.partition("\n")

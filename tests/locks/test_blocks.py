@@ -177,7 +177,7 @@ def test_a_coroutine_that_would_block_the_holders_thread_fails_at_once(project):
 
 
 def test_the_example_in_the_manual_waits_only_at_its_block(project):
-    page = (REPOSITORY / "docs/locks.md").read_text("utf-8")
+    page = (REPOSITORY / "docs/guide/locks.md").read_text("utf-8")
     [example] = re.findall(r"(?s)```python\n(.*?)```", page)
     running(project, "migrate", lock="repo:db")
     caller = project.start([sys.executable, "-u", project.write("seed.py", example)])

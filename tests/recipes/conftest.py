@@ -10,7 +10,7 @@ from harness import REPOSITORY
 @pytest.fixture
 def recipe(project):
     """Configure the project with the text under these headings of the recipes page."""
-    page = (REPOSITORY / "docs/recipes.md").read_text("utf-8")
+    page = (REPOSITORY / "docs/guide/recipes.md").read_text("utf-8")
     blocks = dict(re.findall(r"(?s)\n## ([^\n]+)\n\n```toml\n(.*?)```", page))
     return lambda *titles: project.write("single-flight.toml", "".join(map(blocks.get, titles)))
 

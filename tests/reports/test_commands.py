@@ -73,7 +73,7 @@ def keys_in(value):
 
 
 def test_the_manual_shows_real_output_and_every_json_key(project, report):
-    page = (REPOSITORY / "docs/reports.md").read_text("utf-8")
+    page = (REPOSITORY / "docs/reference/reports.md").read_text("utf-8")
     project.write("single-flight.toml", re.search(r"(?s)```toml\n(.*?)```", page)[1])
     for transcript in re.findall(r"(?s)```console\n\$ (.*?)```", page):
         for step in re.split(r"(?m)^\$ ", transcript):

@@ -215,7 +215,9 @@ class TestMixedSettings:
 
 
 def test_the_documented_provider_conforms(project):
-    [code] = re.findall(r"(?s)```python\n(.*?)```", (REPOSITORY / "docs/providers.md").read_text())
+    [code] = re.findall(
+        r"(?s)```python\n(.*?)```", (REPOSITORY / "docs/reference/providers.md").read_text()
+    )
     project.write("test_mine.py", code)
     (project.folder / "home/sitecustomize.py").unlink()
     suite = project.run([sys.executable, "-m", "pytest", "-q", "test_mine.py"])

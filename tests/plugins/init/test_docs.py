@@ -1,11 +1,11 @@
-"""The examples in docs/guard.md and docs/init.md."""
+"""The examples in docs/guide/guard.md and docs/guide/init.md."""
 
 import re
 from pathlib import Path
 
 import pytest
 
-DOCS = Path(__file__).parents[3] / "docs"
+DOCS = Path(__file__).parents[3] / "docs/guide"
 
 
 def example(scratch, page):

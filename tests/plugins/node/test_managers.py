@@ -11,7 +11,7 @@ import pytest
 import node
 from harness import REPOSITORY
 
-PAGE = REPOSITORY / "docs/node.md"
+PAGE = REPOSITORY / "docs/guide/node.md"
 
 
 def test_tsc_behind_a_package_manager(project, manager):

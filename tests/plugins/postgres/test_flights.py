@@ -211,7 +211,7 @@ def test_only_a_team_lock_needs_psycopg(project, postgres):
 
 
 def test_the_documented_tasks_exclude_each_other(project, elsewhere):
-    page = (REPOSITORY / "docs/providers.md").read_text()
+    page = (REPOSITORY / "docs/reference/providers.md").read_text()
     config = "".join(reversed(re.findall(r"(?s)```toml\n(.*?)```", page)))
     for root in (project.root, elsewhere["cwd"]):
         (root / "single-flight.toml").write_text(config)
