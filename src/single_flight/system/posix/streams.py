@@ -77,6 +77,8 @@ class Reader:
 
     def read(self, timeout: float) -> list[tuple[int, bytes]]:
         """What arrives within the time. Each descriptor's end comes once, as empty bytes."""
+        if not timeout:
+            self._collect_from_terminals()
         found = []
         for key, _ in self._selector.select(timeout):
             try:
@@ -94,6 +96,14 @@ class Reader:
 
     def close(self) -> None:
         self._selector.close()
+
+    def _collect_from_terminals(self) -> None:
+        """Linux passes a terminal's output on late. `poll` waits for that, and `epoll` does not."""
+        if sys.platform == "linux":
+            poller = select.poll()
+            for key in self._selector.get_map().values():
+                poller.register(key.fd, select.POLLIN)
+            poller.poll(0)
 
 
 def free_space(fd: int) -> float:
