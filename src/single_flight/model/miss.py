@@ -43,7 +43,10 @@ class Miss(NamedTuple):
 
     @classmethod
     def of(cls, changes: Iterable[Change]) -> Miss | None:
-        found = list(changes)
+        # A new version explains the files that came with it, so it is named before them.
+        found = sorted(
+            changes, key=lambda each: each.kind != "call" and not (each.was and each.now)
+        )
         return cls("changed", [len(found), *found[:_NAMED]]) if found else None
 
     def causes(self) -> list[str]:
