@@ -159,7 +159,7 @@ class Project:
         return file
 
     def pad(self):
-        """Add files until their paths are long enough, together, to be guessed and shared."""
+        """Add files until their paths are long enough, together, for callers to share a scan."""
         return [self.write(f"src/{n // 50}/{'long-' * 15}{n}.txt", str(n)) for n in range(600)]
 
     def git(self, *words, cwd=None):
@@ -277,3 +277,6 @@ class Project:
         for caller in self.callers:
             caller.process.kill()
             caller.process.wait()
+            for pipe in (caller.process.stdin, caller.process.stdout, caller.process.stderr):
+                with contextlib.suppress(OSError):
+                    pipe and pipe.close()

@@ -37,7 +37,7 @@ def test_a_broken_lock_is_caught(project):
         (0, f"{A} read 5\n{A} passed\n", "", None),
         (0, f"{A} read 4\n{A} passed\n", "", "a verdict on input 4"),
         (0, f"{A} read 5\n{A} failed\n", "", "exit status"),
-        (0, f"{A} read 5\n", "", "whole output"),
+        (0, f"{A} read 5\n", "", "exactly the output"),
         (0, f"{B} read 5\n{B} passed\n", "", "finished flight"),
         (137, "", "check was killed by SIGKILL, so it has no verdict", "never was"),
         (1, "", "Traceback", "traceback"),

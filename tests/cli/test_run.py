@@ -133,7 +133,7 @@ def test_ctrl_c_ends_a_shell_loop(project, through_node):
 
 def test_closed_streams_are_no_obstacle(project):
     call = project.task("command", reuse=True)
-    project.pad()  # The scan then begins, and opens files, before anything else.
+    project.pad()  # The scan then forks, with pipes that could take the closed numbers.
     project.run(call), project.run(call)
     project.write("input.txt", "two")
     project.hold()

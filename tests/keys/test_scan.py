@@ -1,4 +1,4 @@
-"""A tree that is large enough for the command line to begin its scan early."""
+"""A tree that is large enough for its scan to be spread over the cores."""
 
 import os
 import random
@@ -10,10 +10,6 @@ from single_flight.system import files
 from single_flight.tree import scan
 
 
-def guesses(project):
-    return list(project.root.glob(".single-flight/*/guesses/*"))
-
-
 @pytest.mark.parametrize("seed", range(5))
 def test_each_path_gets_its_own_signature_wherever_the_list_is_cut(project, large, seed):
     chance = random.Random(seed)
@@ -23,11 +19,9 @@ def test_each_path_gets_its_own_signature_wherever_the_list_is_cut(project, larg
     assert list(array("q", scan.signatures(str(project.root), listed))) == expected
 
 
-@pytest.mark.parametrize("interface", ["command", "make"])
-def test_an_early_scan_sees_every_kind_of_edit(project, large, interface):
-    call = project.task(interface, reuse=True)
+def test_a_scan_sees_every_kind_of_edit(project, large):
+    call = project.task("command", reuse=True)
     assert [project.run(call).how for _ in range(3)] == ["running", "reused", "reused"]
-    assert guesses(project)
     for edit, said in [
         (lambda: large[0].write_text("edited"), f"{large[0].name} changed"),
         (lambda: large[-1].write_text("edited"), f"{large[-1].name} changed"),
@@ -39,7 +33,7 @@ def test_an_early_scan_sees_every_kind_of_edit(project, large, interface):
         assert project.run(call).how == "reused"
 
 
-def test_an_early_scan_does_not_serve_the_check_after_the_flight(project, large):
+def test_a_scan_does_not_serve_the_check_after_the_flight(project, large):
     call = project.task("command", reuse=True)
     project.run(call), project.run(call)
     project.write("input.txt", "two")
@@ -50,7 +44,7 @@ def test_an_early_scan_does_not_serve_the_check_after_the_flight(project, large)
     assert f"{large[0].name} changed during the flight" in leader.finish().err
 
 
-def test_an_early_scan_does_not_hide_what_a_key_command_writes(project, large):
+def test_a_scan_does_not_hide_what_a_key_command_writes(project, large):
     def configure(more):
         task = f"[tasks.check]\ncommand = ['cat', 'input.txt']\nreuse = true\n{more}"
         project.write("single-flight.toml", task)
@@ -61,18 +55,3 @@ def test_an_early_scan_does_not_hide_what_a_key_command_writes(project, large):
     assert [project.run(call).how for _ in range(3)] == ["running", "reused", "reused"]
     source.write_text("two")
     assert project.run(call).out == "two"
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_a_damaged_guess_changes_no_answer(project, large, seed):
-    chance = random.Random(seed)
-    call = project.task("command", reuse=True)
-    project.run(call), project.run(call)
-    [guess] = guesses(project)
-    junk = chance.randbytes(40)
-    guess.write_bytes(
-        [b"", junk, b"".join(scan.to_keep(junk + b"\0")), guess.read_bytes()[9:]][seed]
-    )
-    assert project.run(call).how == "reused"
-    large[0].write_text("edited")
-    assert project.run(call).how == "running"

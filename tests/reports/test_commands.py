@@ -42,7 +42,7 @@ def test_a_closed_output_is_no_error(project):
 
 
 def test_names_stay_text_on_a_terminal_and_a_pipe(project):
-    name, shown = "[red]é:smile:[/x]\x1b]0;t\x07\n", "[red]é:smile:[/x]\\x1b]0;t\\x07\\n"
+    name, shown = "[red]é:smile:[/x]\x1b]0;t\x07\n.", "[red]é:smile:[/x]\\x1b]0;t\\x07\\n."
     call = project.task("command", name=name, lock=name)
     project.run(call)
     project.write("[blink]\x1b[2J.txt", "")
@@ -81,6 +81,8 @@ def test_the_manual_shows_real_output_and_every_json_key(project, report):
             printed = project.run(["sh", "-c", f"exec 2>&1; {command}"]).out
             assert re.fullmatch(".*".join(map(re.escape, shown.split("..."))), printed, re.S)
 
+    project.run(["single-flight", "run", "lint"])  # The manual's `clean` left nothing to compare.
+    project.write("input.txt", "two")
     project.hold()
     project.start(project.task("command", lock="db")).says("read")
     project.start(project.task("command", name="other", lock="db")).says("waiting")

@@ -95,8 +95,8 @@ def test_what_a_content_mapper_may_read_counts(keys, project, given):
     project.write("tsconfig.json", '{"extends": "./base", "include": ["src"]}')
     project.write("src/main.ts", 'import "../lib/b.foo"')
     project.write(".gitignore", "*.foo\n*.log\nnode_modules")
-    paths = ["src/a.foo", "lib/b.foo", "mapper.toml", "src/a.log"]
-    assert [p for p in paths if keys.after(lambda p=p: project.write(p, ""), **HOW)] == paths[:3]
+    paths = ["src/a.foo", "lib/b.foo", "mapper.toml", "src/a.log", "src/.cache/a"]
+    assert [p for p in paths if keys.after(lambda p=p: project.write(p, ""), **HOW)] == paths[:4]
 
 
 def test_references_count_with_what_they_built(keys, project):
