@@ -1,74 +1,40 @@
-"""npm, pnpm, Yarn, bun and TypeScript. Every call imports this, so each job loads when needed."""
+"""npm, pnpm, Yarn, bun and TypeScript. The guard loads this data, so the hooks are in `plugin`."""
 
-import os
-import re
-from collections.abc import Mapping, Sequence
+lazy from single_flight import api
 
-from single_flight import api
-lazy from single_flight_node.environment import normalise
-lazy from single_flight_node.installed import installed_packages
-lazy from single_flight_node.kills import signal_behind
-lazy from single_flight_node.scripts import script_around, script_run_by
-lazy from single_flight_node.sources import inputs_of
+_NPX = "-p --package -c --call -w --workspace --prefix --cache --registry --loglevel"
 
-MANAGERS = ("npm", "pnpm", "yarn", "bun")
-_SCRIPT_NAMES = ("npm_lifecycle_event", "NODE_RUN_SCRIPT_NAME")
-
-
-@api.hookimpl
-def single_flight_packages(call: api.Call) -> api.Facts | None:
-    above = api.ancestors(call.folder)
-    folders = dict.fromkeys([*above, *map(os.path.dirname, call.keys.find("package.json"))])
-    paths = (
-        os.path.join(folder, name) for folder in folders for name in ("node_modules", ".pnp.cjs")
-    )
-    places = [path for path in paths if os.access(path, os.F_OK)]
-    return installed_packages(call, places) if places else None
-
-
-@api.hookimpl
-def single_flight_environment(env: dict[str, str]) -> None:
-    env.pop("NX_INVOCATION_ANCESTOR_PIDS", None)
-    if "npm_config_user_agent" in env or "NODE_RUN_SCRIPT_NAME" in env:
-        normalise(env)
-
-
-@api.hookimpl
-def single_flight_name(argv: Sequence[str], env: Mapping[str, str]) -> str | None:
-    program, *words = api.innermost(list(argv))
-    if (manager := api.program_name(program)) in MANAGERS:
-        return script_run_by(manager, words)
-    return script_around(argv, env) if _in_a_script(env) else None
-
-
-@api.hookimpl
-def single_flight_inputs(call: api.Call, entry: str) -> list[str] | None:
-    if not entry.startswith("tsconfig:"):
-        return None
-    path = os.path.normpath(os.path.join(call.task.folder, entry.removeprefix("tsconfig:")))
-    return call.keys.memoize(["tsconfig 2", path], lambda m: inputs_of(path, call.root, m))
-
-
-@api.hookimpl
-def single_flight_killed(tail: bytes) -> int | None:
-    return signal_behind(tail)
-
-
-@api.hookimpl
-def single_flight_reuse(call: api.Call) -> api.Miss | None:
-    """`node --run` exits 1 when its script is killed, or even 0, so no result of it is replayed."""
-    why = "node --run hides a kill; wrap the command inside the script"
-    return api.Miss("node --run", [why]) if _uses_node_run(call) else None
-
-
-def _uses_node_run(call: api.Call) -> bool:
-    line = " ".join(_words(call))
-    return "--run" in line and bool(re.search(r"\bnode(\.exe)? (-\S+ )*--run\b", line))
-
-
-def _in_a_script(env: Mapping[str, str]) -> bool:
-    return any(name in env for name in _SCRIPT_NAMES)
-
-
-def _words(call: api.Call) -> list[str]:
-    return " ".join(call.work.argv).split() if isinstance(call.work, api.Command) else []
+TOOLS: api.Tools = {
+    "aliases": {"pn": "pnpm", "pnx": "pnpx"},
+    "interpreters": "node deno bun tsx",
+    "package_managers": "bun npm pnpm yarn",
+    "launchers": {
+        **dict.fromkeys(("corepack", "cross-env"), ""),
+        **dict.fromkeys(("npm", "npx"), _NPX),
+        "bun": "--cwd -F --filter -p --package",
+        "bunx": "-p --package",
+        "fnm": "--using",
+        "pnpm": "-C --dir -F --filter --package --reporter --workspace-concurrency --loglevel",
+        "pnpx": "--package",
+        "volta": "--node --npm --pnpm --yarn --env",
+        "yarn": "--cwd -p --package",
+    },
+    "subcommands": {
+        "bun": ("x",),
+        "fnm": ("exec",),
+        "npm": ("exec", "x"),
+        "pnpm": ("exec", "dlx", "recursive exec"),
+        "volta": ("run",),
+        "yarn": ("exec", "dlx"),
+    },
+    "take_assignments": "cross-env",
+    "take_a_version": "bun bunx corepack npm npx pnpm pnpx",
+    "argument_variables": "npm_lifecycle_script",
+    "script_variables": "npm_lifecycle_event",
+    "settings_files": "package.json",
+    "runs_settings": r"\b(npm|pnpm|pn|yarn|bun)\b",
+    "unseen_cache": r"--only-?[fF]ailures\b|\bjest\b.* -f\b",  # Jest's is in a temporary folder.
+    "code_asks_git": r"isomorphic-git",
+    "reads_reports": r"\b(nyc|c8)[\"',\s]+(report|xml|html|json|lcov|combine|check-coverage)\b",
+    "caches": {r"--last-failed\b": "test-results/.last-run.json"},
+}

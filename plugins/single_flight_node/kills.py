@@ -14,11 +14,7 @@ _CAUSE = (
 _LAST_LINES = 12  # Earlier lines are the script's own, and may only quote such a message.
 
 
-class NoVerdictError(Exception):
-    """The failure may not be the task's own. The keeper reports it and does not store it."""
-
-
-def signal_behind(tail: bytes) -> int | None:
+def signal_behind(tail: bytes) -> int | str | None:
     lines = re.sub(r"\x1b\[[\d;]*[A-Za-z]", "", tail.decode(errors="replace")).splitlines()
     text = "\n".join(lines[-_LAST_LINES:])
     causes = re.findall(_CAUSE, text)
@@ -28,12 +24,12 @@ def signal_behind(tail: bytes) -> int | None:
     if number := next(filter(None, map(_signal_number, causes)), None):
         return number
     if "ERR_PNPM_VERIFY_DEPS_BEFORE_RUN" in text:
-        raise NoVerdictError("pnpm did not start it; install the dependencies first")
+        return "pnpm did not start it; install the dependencies first"
     if "ERR_PNPM_RECURSIVE_" in text and not (stopped_early and causes):
-        raise NoVerdictError("across packages, pnpm reports a kill like any failure")
-    # The shell's word, passed on by a launcher such as `node --run`. make's own names the signal.
+        return "across packages, pnpm reports a kill like any failure"
+    # A launcher such as `node --run` passes on the shell's "Killed". make's plugin reads make's.
     if text.endswith("Killed") and not text.endswith("] Killed"):
-        raise NoVerdictError("its launcher reports a kill like any failure")
+        return "its launcher reports a kill like any failure"
     return None
 
 

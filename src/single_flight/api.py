@@ -22,6 +22,7 @@ lazy from single_flight.model.options import Options, parse_flags, parse_options
 lazy from single_flight.model.outcome import Outcome, outcome_of
 lazy from single_flight.model.result import Result, Running, Store, Stored
 lazy from single_flight.model.sources import Access, Source, Trace, Tracer
+lazy from single_flight.model.tools import Tools
 lazy from single_flight.system.files import HOST
 lazy from single_flight.system.paths import ancestors, within
 lazy from single_flight.system.processes import HIDDEN, command_line
@@ -62,6 +63,7 @@ __all__ = [
     "Store",
     "Stored",
     "Task",
+    "Tools",
     "Trace",
     "Tracer",
     "UsageError",

@@ -2,6 +2,7 @@
 
 A plugin is a module in the entry-point group `single_flight`. It implements any of these hooks,
 marked with `single_flight.api.hookimpl`, and takes only the arguments that it needs.
+What it knows of launchers and other programs is plain data: see `single_flight.api.Tools`.
 
 Plugins supply storage and facts, and only the core decides. It checks that a result is fresh, that
 a flight covers the call, and `--fresh` and `join = false`, so no plugin can get them wrong.
@@ -110,8 +111,11 @@ def single_flight_name(argv: Sequence[str], env: Mapping[str, str]) -> str | Non
 
 
 @hookspec(firstresult=True)
-def single_flight_killed(call: Call, status: int, tail: bytes) -> int | None:
-    """The signal behind a command's failure, where a launcher shows it only in its last output."""
+def single_flight_killed(call: Call, status: int, tail: bytes) -> int | str | None:
+    """The signal behind a command's failure, where a launcher shows it only in its last output.
+
+    If the failure only may be a kill, return the reason in words. It is then not stored.
+    """
 
 
 # Locks and history.
@@ -128,5 +132,7 @@ def single_flight_observe(call: Call, event: Event, workspace: Workspace) -> Non
 
 
 @hookspec
-def single_flight_findings(root: str, config: Config) -> list[Finding] | None:
-    """Tell `single-flight doctor` what is wrong in a worktree, and change nothing."""
+def single_flight_findings(
+    root: str, config: Config, tails: Mapping[str, bytes]
+) -> list[Finding] | None:
+    """Tell `single-flight doctor` what is wrong. `tails` has the end of each task's last log."""

@@ -48,12 +48,14 @@ class Finishing:
 
     def killed_by_its_output(self, failure: Outcome, tail: bytes) -> Outcome:
         try:
-            number = self._context.hook.single_flight_killed(
+            cause = self._context.hook.single_flight_killed(
                 call=self._call, status=failure.status, tail=tail
             )
         except Exception as error:  # It may have been a kill.
             return failure._replace(unstored=cause_of(error))
-        return outcome_of(-number) if number else failure
+        if isinstance(cause, str):
+            return failure._replace(unstored=cause)
+        return outcome_of(-cause) if cause else failure
 
     def recheck_key(self, outcome: Outcome) -> Outcome:
         """Ask the `key` option again. A function's leader does, as a callable may need its host."""

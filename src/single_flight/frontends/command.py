@@ -20,11 +20,6 @@ from single_flight.workspace.switches import disabled
 from single_flight.workspace.worktree import find_root
 lazy from single_flight.system.plain import run_plainly
 
-_PACKAGE_MANAGERS = """
-    bun bundle cargo composer conda dotnet gem go hatch mamba micromamba mix npm pdm pip pipenv pixi
-    pnpm poetry rye uv yarn
-"""
-
 
 def run_command(call: Call, config: Config | None = None) -> int:
     """Perform a call as the whole purpose of this process, and return its exit status."""
@@ -66,6 +61,6 @@ def _program(argv: Sequence[str]) -> str:
         # Code may hold a secret, and names are stored.
         word = re.match(r"\s*([\w./-]{1,40})\s", script)
         return " ".join([program, *(word.groups() if word else ()), state.digest(script)[:6]])
-    if program in _PACKAGE_MANAGERS.split():
+    if program in launchers.listed("package_managers"):
         return " ".join([program, *launchers.after_options(program, words)[:1]])
     return program

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from single_flight.flights.flight import MANIFEST
 from single_flight.keys.gitstate import VARIABLES
+from single_flight.keys.launchers import listed
 from single_flight.keys.manifest import differences, read_manifest
 from single_flight.keys.programs import Places
 from single_flight.keys.reader import KeyReader
@@ -75,7 +76,7 @@ def _set_by_host(call: Call) -> list[str]:
     """A function's host is this process, and that of a command in a file is our parent."""
     in_parent = call.task.files and not isinstance(call.work, Function)
     parent, given = started_with(os.getppid() if in_parent else os.getpid())
-    while "npm_lifecycle_event" in given:  # Go up to the package manager that runs this script.
+    while given.keys() & listed("script_variables"):  # Go up to the script's package manager.
         parent, given = started_with(parent)
     return sorted({name for name, _ in given.items() ^ call.env.items()}) if given else []
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from single_flight.keys.assumed import Survey
 from single_flight.keys.gitstate import CONFIG, VARIABLES, GitTrace, git_state
 from single_flight.keys.hints import read_hints
+from single_flight.keys.launchers import listed
 from single_flight.keys.manifest import touched_files, touches
 from single_flight.keys.programs import Programs
 from single_flight.keys.reader import KeyReader
@@ -46,7 +47,7 @@ class FlightReads:
         self._call = call = keys.call
         self.before = self._after = keys.survey()
         programs = Programs(call, workspace, "")
-        added = [call.env.get(name, "") for name in ("PYTEST_ADDOPTS", "npm_lifecycle_script")]
+        added = [call.env.get(name, "") for name in listed("argument_variables")]
         scripts = [
             *call.task.files,
             *(p for p in keys.places().programs.values() if within(p, call.root)),

@@ -22,8 +22,6 @@ lazy from single_flight.tree import harmless
 
 _LONGEST_PATH = 4096
 _SEARCH_PATHS = ("PYTHONPATH", "MYPYPATH", "NODE_PATH", "PERL5LIB", "RUBYLIB")
-_VERSIONED = ("python", "pypy", "ruby", "perl", "php")
-_INTERPRETERS = ("node", "deno", "bun", "tsx", "sh", "bash", "dash", "zsh", "ksh")
 
 
 class Places(NamedTuple):
@@ -163,7 +161,7 @@ def _commands(argv: list[str]) -> Iterator[list[str]]:
         scripts = [
             after for flag, after in itertools.pairwise(argv) if re.fullmatch(r"-[a-z]*c", flag)
         ]
-        if scripts and _is_interpreter(os.path.basename(argv[0])):
+        if scripts and launchers.is_interpreter(os.path.basename(argv[0])):
             for text in re.split(r"[;&|()\n]", re.sub(r">+ *\S+", "", scripts[0])):
                 text = re.sub(r"^\s*(\w+=\S*\s+)*", "", text)
                 words = re.findall(r"""(?:'[^']*'|"[^"]*"|[^\s<'"])+""", text)
@@ -171,13 +169,9 @@ def _commands(argv: list[str]) -> Iterator[list[str]]:
         argv = launchers.launched(argv)
 
 
-def _is_interpreter(name: str) -> bool:
-    return name in _INTERPRETERS or name.rstrip("0123456789.") in _VERSIONED
-
-
 def script_of(argv: Sequence[str]) -> str | None:
     """What an interpreter is told to run: a file, a module, or code."""
     program, *words = launchers.innermost(list(argv))
-    if not _is_interpreter(launchers.program_name(program)):
+    if not launchers.is_interpreter(launchers.program_name(program)):
         return None
     return next((word for word in words if not word.startswith("-") and word != "run"), None)

@@ -5,6 +5,7 @@ import sys
 
 PLUGINS = "single_flight"
 COMMANDS = "single_flight.commands"
+TOOLS = "single_flight.tools"
 
 _groups: dict[str, dict[str, str]] = {}
 
@@ -12,7 +13,7 @@ _groups: dict[str, dict[str, str]] = {}
 def entry_points(group: str) -> dict[str, str]:
     """Each name in one of our groups, with the `module:attribute` that it points to."""
     if not _groups:
-        found: dict[str, dict[str, str]] = {PLUGINS: {}, COMMANDS: {}}
+        found: dict[str, dict[str, str]] = {PLUGINS: {}, COMMANDS: {}, TOOLS: {}}
         for text in _declarations():
             section = None
             for row in map(str.strip, text.splitlines()):

@@ -118,3 +118,4 @@ def test_an_unrelated_command_loads_no_parser(folder):
     for parser in ("tomllib", "tree_sitter"):
         assert parser in related
         assert parser not in unrelated
+    assert "pluggy" not in related + unrelated

@@ -1,6 +1,6 @@
 import pytest
 
-import single_flight_node as plugin
+from single_flight_node import plugin
 
 NAMES = {
     "npm run check": "check",
@@ -54,6 +54,7 @@ def test_a_command_takes_the_name_only_of_a_script_that_is_about_it(script, name
             None,
         ),
         (b"Exit code: 137\n", 9),
+        (b"Killed\n", "its launcher reports a kill like any failure"),
         (b"error Command failed with exit code 2.\n", None),
         (b'expected: error Command failed with signal "SIGKILL".\n', None),
         (b'error Command failed with signal "SIGKILL".\n' + b"more tests\n" * 20, None),
