@@ -72,5 +72,22 @@ def test_a_loaded_package_that_is_linked_elsewhere_is_not_old_code(project):
         single_flight(lambda: 0, reuse=True)()
         """
     project.write("check.py", body)
-    calls = [[sys.executable, "-B", "check.py", project.folder / name] for name in "ab"]
+    calls = [[sys.executable, "check.py", project.folder / name] for name in "ab"]
     assert [project.run(call).how for call in calls] == ["running", "reused"]
+
+
+def test_a_loaded_package_that_is_upgraded_is_old_code(project):
+    module = project.write("env/site-packages/rules.py", "")
+    project.write("env/pyvenv.cfg", "")
+    project.write("newer.py", "")
+    body = f"""
+        import os, sys
+        sys.path.append({str(module.parent)!r})
+        import rules
+        from single_flight import single_flight
+        os.replace("newer.py", rules.__file__)
+        os.mkdir({str(module.parent / "rules-2.dist-info")!r})
+        single_flight(lambda: 0, reuse=True)()
+        """
+    project.write("check.py", body)
+    assert "rules.py was edited after" in project.run([sys.executable, "check.py"]).err

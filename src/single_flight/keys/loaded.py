@@ -71,6 +71,13 @@ def edited_since_import(call: Call) -> str:
 
 
 def _written_since(path: str, moment: int) -> bool:
-    """uv stamps an installed file by linking it into another virtualenv. An upgrade replaces it."""
-    replaced = [os.path.dirname(path)] if "site-packages" in path else []
-    return all(files.changed_at(each) > moment for each in (path, *replaced))
+    """uv stamps an installed file by linking it into another virtualenv, which changes nothing."""
+    if files.changed_at(path) <= moment:
+        return False
+    above, installed, _ = path.rpartition("site-packages")
+    if not installed or os.stat(path).st_mtime_ns > moment:
+        return True
+    # An upgrade may keep the file's old time, but it writes a new record of the package.
+    with os.scandir(above + installed) as entries:
+        records = [entry.path for entry in entries if entry.name.endswith(".dist-info")]
+    return any(files.changed_at(record) > moment for record in records)
