@@ -12,7 +12,7 @@ from typing import NamedTuple
 from single_flight_directory.owner import Owner
 
 STALE = 15 * 60.0
-RETURN = 5.0  # A holder's time to show itself after the machine slept, or its claim was deleted.
+GRACE = 5.0  # A holder's time to show itself after the machine slept, or its claim was deleted.
 _REMEMBERED = 7 * 86400.0  # How long a replaced owner can still learn that it was.
 
 OWNER = "owner.json"  # Its time of modification is the heartbeat.
@@ -43,14 +43,14 @@ class Clock:
 
     def __init__(self) -> None:
         self._offset = time.time() - time.monotonic()
-        self._blind_until = 0.0
+        self._grace_until = 0.0
 
     def is_stale(self, heartbeat: float) -> bool:
         now, running = time.time(), time.monotonic()
         if now - running > self._offset + STALE / 2:
-            self._blind_until = running + RETURN
+            self._grace_until = running + GRACE
         self._offset = now - running
-        return now - heartbeat >= STALE and running >= self._blind_until
+        return now - heartbeat >= STALE and running >= self._grace_until
 
 
 _clock = Clock()
@@ -117,7 +117,7 @@ class Claim:
             os.mkdir(f"{self.path}/{LEFT}", 0o700)
 
     def end(self, name: str) -> None:
-        """Renaming works on a full disk too."""
+        """It renames rather than writes, so that it works on a full disk."""
         with contextlib.suppress(OSError):
             os.rename(f"{self.path}/{OWNER}", f"{self.path}/{name}")
 

@@ -12,10 +12,10 @@ import time
 
 from single_flight.api import Latch, make_parent
 from single_flight_directory.claim import (
+    GRACE,
     OWNER,
     RELEASED,
     REPLACED,
-    RETURN,
     Claim,
     Record,
     State,
@@ -31,7 +31,7 @@ class DirectoryLatch(Latch):
         self._address = address
         self._folder = f"{address}.claims"
         self._hold: tuple[Claim, Record] | None = None
-        self._beaten = 0.0
+        self._last_heartbeat = 0.0
         self._seen: set[State] = set()  # How others held it at the last look.
         self._seen_at = -math.inf
 
@@ -45,7 +45,7 @@ class DirectoryLatch(Latch):
 
     def held(self) -> bool:
         with contextlib.suppress(OSError):
-            states = self._look()[1]
+            states = self._read_claims()[1]
             return not self._hold and not states.isdisjoint((State.EXCLUSIVE, State.UNSIGNED))
         return False
 
@@ -59,14 +59,14 @@ class DirectoryLatch(Latch):
             self._hold = claim, record._replace(owner=myself(), leader=record.owner)
             with contextlib.suppress(OSError):
                 claim.sign(self._hold[1])
-        elif abs(time.time() - self._beaten) >= _BEAT:
-            self._beaten = time.time()
+        elif abs(time.time() - self._last_heartbeat) >= _BEAT:
+            self._last_heartbeat = time.time()
             claim.beat()
         return True
 
     def holder(self) -> str:
         with contextlib.suppress(OSError):
-            for claim, state in self._look()[0].items():
+            for claim, state in self._read_claims()[0].items():
                 record = claim.read()[0]
                 if record and state != State.OVER and not record.owner.is_here():
                     return f"pid {record.owner.pid} on {record.owner.host}"
@@ -90,13 +90,13 @@ class DirectoryLatch(Latch):
             state = claim.state()
             if state == State.EXCLUSIVE and not claim.read()[0]:
                 claim.sign(record)
-            elif state != State.UNSIGNED:  # Half deleted, or a newcomer's: soon we shall know.
+            elif state != State.UNSIGNED:  # An unsigned claim is looked at again next time.
                 return self._claim(record)
         return True
 
     def _claim(self, record: Record) -> bool:
         while True:
-            found, states = self._look()
+            found, states = self._read_claims()
             if State.EXCLUSIVE in states:
                 return False
             if not record.shared and not states.isdisjoint((State.SHARED, State.UNSIGNED)):
@@ -135,14 +135,14 @@ class DirectoryLatch(Latch):
         claim.remove()
         return None
 
-    def _look(self) -> tuple[dict[Claim, State], set[State]]:
+    def _read_claims(self) -> tuple[dict[Claim, State], set[State]]:
         """Each claim with its state, and all the ways in which the latch is held."""
         while True:
             found = {claim: claim.state() for claim in claims(self._folder)}
             states = set(found.values())
             if State.MISSING not in states:
                 break
-        if not found and not self._hold and time.monotonic() < self._seen_at + RETURN:
+        if not found and not self._hold and time.monotonic() < self._seen_at + GRACE:
             return found, self._seen
         if found:
             self._seen, self._seen_at = states, time.monotonic()

@@ -42,7 +42,7 @@ def _broken_rule(layers: list[list[str]], rules: Mapping[str, str]) -> str | Non
         for layer in layers:
             if _recommended(instead, layer, listed):
                 break
-            if _matches(listed, layer) and not _only_asks(layer):
+            if _matches(listed, layer) and not _asks_for_help(layer):
                 return key
     return None
 
@@ -86,7 +86,7 @@ def _arguments(argv: list[str]) -> list[str]:
     return [_SUBCOMMAND_ALIASES.get(words[0], words[0]), *words[1:]]
 
 
-def _only_asks(argv: list[str]) -> bool:
+def _asks_for_help(argv: list[str]) -> bool:
     words = argv[1:]
     if words == ["-v"]:
         return api.program_name(argv[0]) in _V_IS_VERSION

@@ -26,7 +26,7 @@ def record(plan: Plan) -> None:
     tasks = {name: task for name, task in plan.tasks.items() if name not in own}
     rules = {key: instead for key, instead in plan.rules.items() if key not in current.guard}
     plan.rules |= current.guard
-    document, prefix = _home(plan)
+    document, prefix = _config_file(plan)
     additions = [(["tasks", name], key, task[key]) for name, task in tasks.items() for key in task]
     additions += [(["guard"], key, instead) for key, instead in rules.items()]
     if additions:
@@ -35,7 +35,7 @@ def record(plan: Plan) -> None:
         plan.notes.append("Found no task to guard. List commands under [guard] in the config.")
 
 
-def _home(plan: Plan) -> tuple[Document, list[str]]:
+def _config_file(plan: Plan) -> tuple[Document, list[str]]:
     pyproject = plan.open(plan.folder / "pyproject.toml")
     tools = parse(pyproject).get("tool")
     if isinstance(tools, dict) and "single-flight" in tools and not plan.has("single-flight.toml"):

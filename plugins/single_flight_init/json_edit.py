@@ -10,7 +10,7 @@ from single_flight_init.document import Document
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*.*?\*/", re.DOTALL)
 _LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
-_GAP = re.compile(r"[\s,:]*")
+_TOKEN = re.compile(r"[^\s,:]")
 _DECODER = json.JSONDecoder()
 
 
@@ -93,12 +93,7 @@ def _span(text: str, path: list[str]) -> tuple[int, int]:
 
 def _members(text: str, opening: int) -> Iterator[tuple[str, tuple[int, int]]]:
     end = opening + 1
-    while text[start := _skip(text, end)] != "}":
+    while text[start := next(_TOKEN.finditer(text, end)).start()] != "}":
         key, end = _DECODER.raw_decode(text, start)
-        _, end = _DECODER.raw_decode(text, start := _skip(text, end))
+        _, end = _DECODER.raw_decode(text, start := next(_TOKEN.finditer(text, end)).start())
         yield key, (start, end)
-
-
-def _skip(text: str, at: int) -> int:
-    gap = _GAP.match(text, at)
-    return gap.end() if gap else at

@@ -2,11 +2,9 @@
 
 import hashlib
 import re
-import subprocess
-import sys
 from collections import Counter
+from importlib import resources
 
-from single_flight import api
 from single_flight_init import kinds
 from single_flight_init.document import Document
 from single_flight_init.kinds import UNKNOWN, Job, Kind
@@ -32,7 +30,8 @@ def propose(plan: Plan) -> None:
     makefile, include = plan.open(plan.folder / names[0]), plan.open(plan.folder / INCLUDE)
     written = include.text.replace("\r\n", "\n").encode()
     if not include.exists or hashlib.sha256(written).hexdigest() in _OUTDATED:
-        include.splice(0, len(include.text), _include())
+        current = resources.read_text("single_flight_make", INCLUDE)
+        include.splice(0, len(include.text), current)
     rules = _rules(makefile.text, present)
     jobs = {name: _job(name, rule, makefile.text) for name, rule in rules.items()}
     jobs = {name: job for name, job in jobs.items() if job.kind is not Kind.OTHER}
@@ -58,50 +57,42 @@ def _add_include_line(makefile: Document, name: str) -> None:
         makefile.splice(at, at, f"{line}\n\n")
 
 
-def _include() -> str:
-    command = [sys.executable, "-P", "-m", "single_flight", "make-include"]
-    done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL)
-    if done.returncode:
-        raise api.UsageError(f"make-include failed: {done.stderr.decode(errors='replace').strip()}")
-    return done.stdout.decode()
-
-
 def _rules(text: str, files: list[str]) -> dict[str, re.Match[str]]:
     """The rules that can be wrapped without a doubt about what they mean."""
     defines = [found.span() for found in re.finditer(r"(?ms)^ *define .*?^ *endef", text)]
     heads = re.findall(r"(?m)^([^\t#:=\n][^#:=\n]*):(?![ \t]*##)", text)
     mentions = Counter(" ".join(heads).split())
     phony = " ".join(re.findall(r"(?m)^\.PHONY *:((?:.*\\\r?\n)*.*)", text)).split()
-    heirs = _heirs(text)
+    inheriting = _inheriting_targets(text)
     return {
         name: rule
         for rule in _RULE.finditer(text)
         if "\t" in rule["recipe"]
         and mentions[name := rule["plain"] or rule["wrapped"]] <= 1
-        and name not in heirs
+        and name not in inheriting
         and (name in phony or name not in files)
         and not text[: rule.start()].rstrip("\r\n").endswith("\\")
         and not any(start < rule.start() < end for start, end in defines)
     }
 
 
-def _heirs(text: str) -> set[str]:
+def _inheriting_targets(text: str) -> set[str]:
     """The names that inherit a target-specific variable, which an inner make would lack."""
     text = re.sub(r"\\\r?\n", " ", text)
-    givers: list[str] = []
+    parents: list[str] = []
     needs: dict[str, list[str]] = {}
     for head, rest in re.findall(r"(?m)^([^\t#:=\n][^#:=\n]*):(?!:?=):?([^#;\n]*)", text):
         for name in _expand(head, text).split():
             if "=" in rest:
-                givers.append(name)
+                parents.append(name)
             else:
                 needs.setdefault(name, []).extend(_expand(rest, text).split())
-    heirs = set()
-    while givers:
-        found = needs.pop(givers.pop(), [])
-        heirs.update(found)
-        givers += found
-    return heirs
+    inheriting = set()
+    while parents:
+        found = needs.pop(parents.pop(), [])
+        inheriting.update(found)
+        parents += found
+    return inheriting
 
 
 def _job(name: str, rule: re.Match[str], text: str) -> Job:

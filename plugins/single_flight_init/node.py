@@ -70,7 +70,7 @@ def _wrap_scripts(plan: Plan, package: dict[str, Any]) -> dict[str, Job]:
         plain_name = re.fullmatch(r"\w[\w:./-]*", name) and not _LIFECYCLE.fullmatch(name)
         if not plain_name or not isinstance(script, str):
             continue
-        commands = [_explicit(plan, argv) for argv in _unwrapped(script)]
+        commands = [_with_implied_no_emit(plan, argv) for argv in _unwrapped(script)]
         job = kinds.classify(name, commands)
         if job.kind is Kind.OTHER or commands[-1][0] == "exit":  # As `npm init` leaves "test".
             continue
@@ -107,7 +107,7 @@ def _unwrapped(script: str) -> list[list[str]]:
     return commands
 
 
-def _explicit(plan: Plan, argv: list[str]) -> list[str]:
+def _with_implied_no_emit(plan: Plan, argv: list[str]) -> list[str]:
     """A bare `tsc` is a check when tsconfig.json turns its output off."""
     if api.innermost(argv) != ["tsc"]:
         return argv

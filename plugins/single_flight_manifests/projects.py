@@ -23,7 +23,7 @@ def facts_of(call: api.Call, folders: list[str]) -> api.Facts:
     # `tsconfig:` follows imports into the workspace, which is more exact than any manifest.
     members = not inputs or not all(entry.startswith("tsconfig:") for entry in inputs)
 
-    def survey(memo: api.Memo) -> list[list[str]]:
+    def scan(memo: api.Memo) -> list[list[str]]:
         reader = Dependencies(memo, root, members)
         source = [
             *_follow(reader.python, folders, reader.nearest(call.folder, "pyproject.toml")),
@@ -39,7 +39,7 @@ def facts_of(call: api.Call, folders: list[str]) -> api.Facts:
         return [source, built, [*filter(memo.watch, files)]]
 
     name = ["manifests", call.folder, folders, bool(inputs), members]
-    source, built, files = call.keys.memoize(name, survey)
+    source, built, files = call.keys.memoize(name, scan)
     values: dict[str, str] = {}
     for folder in (*source, *built):
         values |= call.keys.linked(folder, built=folder in built).values

@@ -27,7 +27,6 @@ class Resolver:
     def __init__(self, project: Project, memo: api.Memo) -> None:
         self._project = project
         self._memo = memo
-        self._variants = project.variants
         self._module = functools.cache(self._find_module)
         self._listing = functools.cache(self._list)
         self._links = functools.cache(self._find_links)
@@ -41,16 +40,14 @@ class Resolver:
         relative = re.match(r"\.\.?(/|$)|/", name)
         paths = self._relative(folder, name) if relative else self._aliased(name)
         files = [file for path in paths for file in self._module(os.path.normpath(path))]
-        packages = [os.path.dirname(file) for file in files if self._is_entry(file, name)]
+        manifests = [file for file in files if file.endswith("/package.json")]
+        packages = [] if name.endswith("package.json") else [*map(os.path.dirname, manifests)]
         if not relative:
             package = "/".join(name.split("/")[: 1 + name.startswith("@")])
             links = self._links(folder)
             wanted = ("#",) if name.startswith("#") else (package, f"@types/{package}")
             packages += [target for each in wanted for target in links.get(each, ())]
         return files, packages
-
-    def _is_entry(self, file: str, name: str) -> bool:
-        return file.endswith("/package.json") and not name.endswith("package.json")
 
     def _relative(self, folder: str, name: str) -> list[str]:
         path = os.path.normpath(os.path.join(folder, name))
@@ -83,9 +80,8 @@ class Resolver:
         return [file for file in files if file.endswith(endings)]
 
     def _spellings(self, stems: set[str]) -> list[str]:
-        return [
-            f"{s}{variant}{end}" for s in stems for variant in self._variants for end in _ENDINGS
-        ]
+        variants = self._project.variants
+        return [stem + variant + end for stem in stems for variant in variants for end in _ENDINGS]
 
     def _among(self, folder: str, names: list[str]) -> list[str]:
         listing = self._listing(folder)

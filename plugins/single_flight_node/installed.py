@@ -17,10 +17,7 @@ _BUN_STORE = ".bun"
 def installed_packages(call: api.Call, places: list[str]) -> api.Facts:
     """`places` are `node_modules` folders and Plug'n'Play maps, the nearest first."""
 
-    def describe(memo: api.Memo) -> dict[str, Any]:
-        return _Survey(memo, call.root).of(places)
-
-    found = call.keys.memoize(["node 3", places], describe)
+    found = call.keys.memoize(["node 3", places], lambda m: _PackageScan(m, call.root).of(places))
     values = found["values"]
     for folder in found["linked"]:
         values |= call.keys.linked(folder, built=True).values
@@ -28,7 +25,7 @@ def installed_packages(call: api.Call, places: list[str]) -> api.Facts:
     return api.Facts(values, found["watch"])
 
 
-class _Survey:
+class _PackageScan:
     def __init__(self, memo: api.Memo, root: str) -> None:
         self._memo = memo
         self._root = root

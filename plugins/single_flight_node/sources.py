@@ -61,7 +61,7 @@ class _Sources:
         if referenced and options.get("outFile"):
             pending.append(options["outFile"].removesuffix(".js") + ".d.ts")
         pending += [path for pattern in patterns for path in self._include(pattern, suffixes)]
-        if not project.whole:  # Nothing is known of what it includes.
+        if not project.complete:  # Nothing is known of what it includes.
             pending += self._package(self._root)
         resolver, seen = Resolver(project, self._memo), set()
         packages: set[str] = set()

@@ -19,7 +19,7 @@ class Project:
         self._memo = memo
         self.folder = os.path.dirname(path)
         self.configs: list[str] = []
-        self.whole = True  # False if it extends a file that cannot be found.
+        self.complete = True  # False if it extends a file that cannot be found.
         self.options: dict[str, Any] = {"allowJs": os.path.basename(path) == "jsconfig.json"}
         self.listed: dict[str, list[str]] = {}  # `files` and `include`
         self.mappers: list[str] = []  # The packages in `contentMappers`.
@@ -55,7 +55,7 @@ class Project:
             if base := self._locate(name, os.path.dirname(path)):
                 self._apply(base, (*chain, path))
             else:
-                self.whole = False
+                self.complete = False
         for name, value in (config.get("compilerOptions") or {}).items():
             if name in _PATHS and value:
                 value = self._path(value, path)

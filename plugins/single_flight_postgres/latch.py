@@ -55,15 +55,15 @@ class AdvisoryLatch(Latch):
         self._sent = self._confirmed = 0.0
         self._unanswered = False
         self._keeper = 0
-        # Shared across a fork: once one process has spoken, the other's TLS state is useless.
-        self._speaker = memoryview(mmap.mmap(-1, 8)).cast("q")
+        # Shared across a fork: once one process has sent a query, the other's TLS state is stale.
+        self._last_sender = memoryview(mmap.mmap(-1, 8)).cast("q")
 
     def take(self, shared: bool = False) -> bool:
         since = time.strftime("%H:%M:%S", time.gmtime())
         name = f"pid {os.getpid()} on {HOST[:32]} since {since} UTC"
         self._holding = bool(self._ask(_TAKE.format("_shared" if shared else ""), name))
         self._lost = self._unanswered = False
-        self._keeper = self._speaker[0] = 0
+        self._keeper = self._last_sender[0] = 0
         return self._holding
 
     def release(self) -> None:
@@ -83,7 +83,7 @@ class AdvisoryLatch(Latch):
     def keep(self) -> bool:
         if self._session and self._holding and not self._lost:
             try:
-                self._lost = self._speaker[0] != self._keeper or not self._beat(self._session)
+                self._lost = self._last_sender[0] != self._keeper or not self._beat(self._session)
             except psycopg.Error:
                 self._lost = True
         return self._holding and not self._lost
@@ -101,7 +101,7 @@ class AdvisoryLatch(Latch):
         if not self._keeper:
             self._sent = self._confirmed = now
             session.ask(_EXPECT_BEATS)
-        self._keeper = self._speaker[0] = os.getpid()
+        self._keeper = self._last_sender[0] = os.getpid()
         # After a pause of our own, the server gets a moment to answer.
         overdue = now - self._confirmed > LOST_AFTER
         for _ in range(2 if overdue else 1):

@@ -9,7 +9,7 @@ import time
 import psycopg
 from psycopg.pq import ExecStatus
 
-PATIENCE = 10
+_TIMEOUT = 10
 
 type Rows = list[list[str]]
 
@@ -18,7 +18,7 @@ class Session:
     """Every failure is a `psycopg.Error`."""
 
     def __init__(self, url: str) -> None:
-        options = {"connect_timeout": PATIENCE, **psycopg.conninfo.conninfo_to_dict(url)}
+        options = {"connect_timeout": _TIMEOUT, **psycopg.conninfo.conninfo_to_dict(url)}
         options |= {"application_name": "single-flight", "client_encoding": "UTF8"}
         self._connection = psycopg.connect(psycopg.conninfo.make_conninfo("", **options))
         self._wire = self._connection.pgconn
@@ -29,8 +29,8 @@ class Session:
 
     def ask(self, query: str, *values: object) -> Rows:
         self.send(query, *values)
-        if (rows := self.receive(PATIENCE)) is None:
-            raise psycopg.OperationalError(f"no answer in {PATIENCE}s")
+        if (rows := self.receive(_TIMEOUT)) is None:
+            raise psycopg.OperationalError(f"no answer in {_TIMEOUT}s")
         return rows
 
     def send(self, query: str, *values: object) -> None:
