@@ -1,8 +1,8 @@
 """Translates a call of an invoke task."""
 
 import contextvars
-import functools
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 from invoke.config import DataProxy
@@ -14,16 +14,18 @@ from single_flight import api
 
 _SIGKILLED = 137
 _kills: contextvars.ContextVar[list[api.Outcome]] = contextvars.ContextVar("kills")
+_killed_by_invoke: weakref.WeakSet[Runner] = weakref.WeakSet()
 
 
 class TaskAdapter(api.Adapter):
-    hosted = True
+    hosted = traceable = True
 
     def __init__(self, invocation: api.Invocation) -> None:
         super().__init__(invocation)
         self._context = invocation.args[0]
         self._kills: list[api.Outcome] = []
         self.bypass = isinstance(self._context, MockContext) or self._context.config.run.dry
+        self.patches = [(Runner, "generate_result", _noting_signals), (Local, "kill", _noting_kill)]
 
     def arguments(self) -> object:
         context = self._context
@@ -38,13 +40,9 @@ class TaskAdapter(api.Adapter):
         return [given, config, place, remote]
 
     def run(self) -> Any:
-        _watch_results()
-        token = _kills.set(self._kills)
         self._kills.clear()
-        try:
+        with _kills.set(self._kills):
             return super().run()
-        finally:
-            _kills.reset(token)
 
     def returned(self, value: Any) -> api.Outcome:
         return self._unless_killed(super().returned(value))
@@ -90,20 +88,21 @@ def _plain(value: Any) -> Any:
     return value
 
 
-@functools.cache
-def _watch_results() -> None:
-    """With `warn=True`, a killed command shows only in its result."""
-    generate, kill = Runner.generate_result, Local.kill
-    killed: weakref.WeakSet[Runner] = weakref.WeakSet()
-
+def _noting_kill(kill: Callable[[Local], None]) -> Callable[[Local], None]:
     def noted(runner: Local) -> None:
-        killed.add(runner)
+        _killed_by_invoke.add(runner)
         kill(runner)
+
+    return noted
+
+
+def _noting_signals(generate: Callable[..., Result]) -> Callable[..., Result]:
+    """With `warn=True`, a killed command shows only in its result."""
 
     def watched(runner: Runner, **fields: Any) -> Result:
         result = generate(runner, **fields)
         outcome = api.outcome_of(result.exited or 0)
-        if not outcome.why or runner.timed_out or runner in killed:
+        if not outcome.why or runner.timed_out or runner in _killed_by_invoke:
             return result
         if not getattr(runner, "_asynchronous", False):
             _kills.get([]).append(outcome)
@@ -111,5 +110,4 @@ def _watch_results() -> None:
             _kills.get([]).append(api.Outcome(unstored=f"a background command was {outcome.why}"))
         return result
 
-    Runner.generate_result = watched  # type: ignore[method-assign, assignment]
-    Local.kill = noted  # type: ignore[method-assign, assignment]
+    return watched

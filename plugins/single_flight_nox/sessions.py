@@ -49,7 +49,7 @@ def intercept_sessions() -> None:
 
 
 class SessionAdapter(api.Adapter):
-    hosted = True
+    hosted = traceable = True
 
     def __init__(self, decorated: object, execute: Callable[[Any], Any], runner: Any) -> None:
         task: api.Task = getattr(decorated, api.MARK)

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -11,11 +12,7 @@ from collections.abc import Callable
 from single_flight.flights.flight import TYPED
 from single_flight.flights.follow import DAMAGED, KEEPER_DIED
 from single_flight.flights.jobs import CommandJob, FunctionJob, Terminal, send_outcome
-from single_flight.flights.keeper import (
-    Finisher,
-    outcome_if_lost,
-    outcome_if_overdue,
-)
+from single_flight.flights.keeper import Finisher, outcome_if_lost, outcome_if_overdue
 from single_flight.flights.launch import Launch
 from single_flight.flights.leaving import leaving_properly
 from single_flight.locks import lineage
@@ -23,8 +20,11 @@ from single_flight.model.call import Command, Function
 from single_flight.model.outcome import FINISHED, LOST, Outcome
 from single_flight.model.sources import Tracer
 from single_flight.system import spawn, streams
+lazy from single_flight.flights.inprocess import audit
 lazy from single_flight.flights.inprocess.capture import captured
+lazy from single_flight.flights.inprocess.children import processes_in_jobs
 lazy from single_flight.flights.inprocess.interrupt import Interrupter, Stopped
+lazy from single_flight.flights.inprocess.tracing import run_traced
 lazy from single_flight.system import processes
 
 
@@ -49,9 +49,11 @@ def lead_command(
         terminal,
         tracer.enter if tracer else None,
     )
-    with contextlib.ExitStack() as keyboard, leaving_properly(launch.presence, launch.follow):
+    with contextlib.ExitStack() as undo, leaving_properly(launch.presence, launch.follow):
+        if sys.platform == "win32":  # The keeper is a thread, which starts the command.
+            undo.enter_context(processes_in_jobs())
         launch.start(job, finisher, tracer)
-        keyboard.enter_context(relay)
+        undo.enter_context(relay)
         return launch.follow()
 
 
@@ -105,7 +107,10 @@ def lead_function(
             interrupter.running(),
         ):
             interrupter.obey(orders)
-            outcome = function.run()
+            if tracer:
+                outcome = run_traced(function, launch.call.task, launch.turn.ticket.id, tracer)
+            else:
+                outcome = function.run()
         if capture.mixed:
             outcome = outcome._replace(private="its output was mixed with another thread's")
     finally:
@@ -143,6 +148,7 @@ def _watcher(launch: Launch, give: Callable[[int], int]) -> spawn.Watcher:
 
 def _echo(launch: Launch, over: threading.Event, interrupt: Callable[[], None]) -> Outcome:
     """Show the leader its own output: from the log, or straight from the pipes with no keeper."""
+    audit.is_own_work.set(True)
     launch.console.outlive_readers()
     began = time.monotonic()
     outcome = launch.follow()

@@ -8,12 +8,14 @@ from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any, TypedDict, Unpack, overload
 
+from single_flight.flights.inprocess import audit
+from single_flight.flights.inprocess.uncaught import reported_if_uncaught
 from single_flight.frontends.flying import fly
 from single_flight.frontends.functions.definition import Definition
 from single_flight.keys import loaded  # noqa: F401 (it notes when the process began)
 from single_flight.model.adapter import DEFINITION, MARK, Adapter, Invocation
 from single_flight.model.call import Task
-from single_flight.model.errors import UsageError, report_if_uncaught
+from single_flight.model.errors import UsageError
 from single_flight.model.options import Options, parse_options
 from single_flight.system import discovery
 from single_flight.workspace.switches import disabled
@@ -57,22 +59,32 @@ def single_flight(target: Any = None, /, **keywords: Any) -> Any:
     """
     if disabled():
         return (lambda function: function) if target is None else target
-    report_if_uncaught()
     frame = sys._getframe(1)
     where = f"{frame.f_code.co_filename}:{frame.f_lineno}: @single_flight"
-    options = parse_options(keywords, where)
+    with reported_if_uncaught():
+        options = parse_options(keywords, where)
 
     def wrap(function: Any) -> Any:
         return _wrap(function, options, where)
 
+    @reported_if_uncaught()
     def decorate(target: Any) -> Any:
-        if any(name in sys.modules for name in discovery.entry_points(discovery.PLUGINS)):
-            found = host_hooks().single_flight_decorate(target=target, wrap=wrap)
+        if _watch_host():
+            with audit.is_own_work.set(True):
+                found = host_hooks().single_flight_decorate(target=target, wrap=wrap)
             if found is not None:
                 return found
         return wrap(target)
 
     return decorate if target is None else decorate(target)
+
+
+def _watch_host() -> bool:
+    """If a host is imported, record from now on what its process reads, for a later trace."""
+    hosted = any(name in sys.modules for name in discovery.entry_points(discovery.PLUGINS))
+    if hosted:
+        audit.start()
+    return hosted
 
 
 def _wrap(function: Any, options: Options, where: str) -> Any:
@@ -95,7 +107,9 @@ def _wrap(function: Any, options: Options, where: str) -> Any:
         if disabled():
             return function(*args, **kwargs)
         invocation = Invocation(task, function, args, kwargs, wrapper)
-        return fly(hooks().single_flight_adapt(invocation=invocation) or Adapter(invocation))
+        with reported_if_uncaught(), audit.is_own_work.set(True):
+            adapter = hooks().single_flight_adapt(invocation=invocation)
+        return fly(adapter or Adapter(invocation))
 
     # A host may tell tasks apart by their code objects, and every wrapper would have the same.
     label = f"{inner.__name__} [single-flight {id(definition):x}]"
@@ -104,3 +118,7 @@ def _wrap(function: Any, options: Options, where: str) -> Any:
     setattr(wrapper, MARK, task)
     setattr(wrapper, DEFINITION, definition)
     return wrapper
+
+
+if not disabled():
+    _watch_host()

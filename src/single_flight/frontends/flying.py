@@ -5,6 +5,8 @@ import os
 import sys
 from typing import Any
 
+from single_flight.flights.inprocess import audit
+from single_flight.flights.inprocess.uncaught import reported_if_uncaught
 from single_flight.model.adapter import DEFINITION, Adapter
 from single_flight.model.encoding import Unstable
 from single_flight.model.errors import NoVerdict
@@ -12,6 +14,7 @@ from single_flight.model.outcome import Outcome
 from single_flight.workspace.switches import disabled
 lazy from single_flight.engine.context import open_workspace
 lazy from single_flight.engine.perform import perform
+lazy from single_flight.flights.inprocess.patching import patched
 lazy from single_flight.frontends.functions.call import FunctionCall
 lazy from single_flight.frontends.functions.carrying import pack, unpack
 
@@ -19,13 +22,26 @@ lazy from single_flight.frontends.functions.carrying import pack, unpack
 def fly(adapter: Adapter) -> Any:
     """Reuse, join or run. Returns or raises as the function would."""
     if adapter.bypass or disabled():
+        return _run(adapter)
+    audit.note_nested_call()
+    with reported_if_uncaught(), audit.is_own_work.set(True):
+        return _perform(adapter)
+
+
+def _run(adapter: Adapter) -> Any:
+    with contextlib.ExitStack() as undo, audit.is_own_work.set(False):
+        for patch in adapter.patches:
+            undo.enter_context(patched(*patch))
         return adapter.run()
+
+
+def _perform(adapter: Adapter) -> Any:
     own: list[Any] = [None, None]  # What our own last run returned, and what it raised.
     leader = os.getpid()
 
     def work() -> Outcome:
         try:
-            own[:] = adapter.run(), None
+            own[:] = _run(adapter), None
         except (Exception, SystemExit) as error:
             own[:] = None, error
         outcome = adapter.raised(own[1]) if own[1] is not None else adapter.returned(own[0])

@@ -7,11 +7,14 @@ import threading
 from collections.abc import Iterator
 
 from single_flight.engine.context import open_workspace
+from single_flight.flights.inprocess import audit
+from single_flight.flights.inprocess.children import inside_ticket
 from single_flight.flights.inprocess.interrupt import Interrupter, Stopped
+from single_flight.flights.inprocess.uncaught import reported_if_uncaught
 from single_flight.locks import lineage
 from single_flight.locks.queueing import holding
 from single_flight.locks.turn import Turn
-from single_flight.model.errors import NoVerdict, UsageError, report_if_uncaught
+from single_flight.model.errors import NoVerdict, UsageError
 from single_flight.model.options import parse_options
 from single_flight.output.console import Console
 from single_flight.workspace.switches import disabled
@@ -21,22 +24,23 @@ lazy from single_flight.system import processes
 @contextlib.contextmanager
 def lock(*names: str | list[str], wait: float | str | None = None) -> Iterator[None]:
     """Hold named locks around a block, all or none. Names and `wait` are as in the options."""
-    report_if_uncaught()
-    options = parse_options(
-        {"lock": names[0] if len(names) == 1 else names, "wait": wait}, "lock()"
-    )
-    if not options.lock:
-        raise UsageError('lock() needs a name, as in lock("db")')
+    with reported_if_uncaught():
+        given = {"lock": names[0] if len(names) == 1 else names, "wait": wait}
+        options = parse_options(given, "lock()")
+        if not options.lock:
+            raise UsageError('lock() needs a name, as in lock("db")')
     if disabled():
         yield
         return
     holder = sys._getframe(2).f_code.co_name.replace("<module>", os.path.basename(sys.argv[0]))
-    workspace = open_workspace(os.path.realpath(os.getcwd()))
     with (
+        reported_if_uncaught(),
+        audit.is_own_work.set(True),
         contextlib.closing(Console()) as console,
-        holding(workspace, console, holder, options) as turn,
-        lineage.entered(turn.ticket.id),
+        holding(open_workspace(os.path.realpath(os.getcwd())), console, holder, options) as turn,
+        inside_ticket(turn.ticket.id),
         _kept(turn),
+        audit.is_own_work.set(False),
     ):
         yield
 
@@ -48,6 +52,7 @@ def _kept(turn: Turn) -> Iterator[None]:
     lost: list[str] = []
 
     def keep() -> None:
+        audit.is_own_work.set(True)
         while not over.wait(0.05):
             if name := turn.keep():
                 lost.append(name)

@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator
 
-from single_flight.model.call import Call
+from single_flight.model.call import Call, Task
 from single_flight.system import files
 from single_flight.system.paths import relative_path, within
 from single_flight.system.startup import began
@@ -56,14 +56,20 @@ def search_path() -> list[str]:
     return [os.path.realpath(each) for each in sys.path if not _is_library_folder(str(each))]
 
 
+def load_times(task: Task, root: str | None = None) -> dict[str, int]:
+    """When each loaded file may first have been read. A `root` omits libraries outside it."""
+    start = min(_IMPORTED, began())
+    times = dict.fromkeys(task.files, start)
+    for name, path in _modules():
+        if not root or not is_library(name, path) or within(real_path(os.path.dirname(path)), root):
+            times.setdefault(os.path.abspath(path), start if name in _EARLIER else _IMPORTED)
+    return times
+
+
 def edited_since_import(call: Call) -> str:
     """A loaded file of the project that has been written since the process may have read it."""
-    root, start = call.root, min(_IMPORTED, began())
-    loaded = dict.fromkeys(call.task.files, start)
-    for name, path in _modules():
-        if not is_library(name, path) or within(real_path(os.path.dirname(path)), root):
-            loaded.setdefault(path, start if name in _EARLIER else _IMPORTED)
-    for path, since in loaded.items():
+    root = call.root
+    for path, since in load_times(call.task, root).items():
         with contextlib.suppress(OSError):
             if _written_since(path, since):
                 return relative_path(path, root)

@@ -3,16 +3,11 @@
 import _thread
 import contextlib
 import contextvars
-import functools
 import os
-import sys
 from collections.abc import Iterator
-from typing import Any
-lazy import subprocess
 lazy import threading
 
 VARIABLE = "SINGLE_FLIGHT_INSIDE"
-_BEFORE_ENV = 10  # The arguments of `Popen` that come before `env`.
 
 _inherited = tuple(os.environ.get(VARIABLE, "").split())
 _known = VARIABLE in os.environ
@@ -24,10 +19,23 @@ _lock = _thread.allocate_lock()
 
 def inside() -> tuple[str, ...]:
     """The tickets around the current code, outermost first. Inherited ones may have ended."""
-    own = _entered.get(None)
-    if own is None and _open:
-        own = getattr(sys.modules["threading"].current_thread(), "_single_flight", ())
-    return (*_inherited, *(id for id in own or () if id in _open))
+    return (*_inherited, *own())
+
+
+def own() -> tuple[str, ...]:
+    """Those of them that this process holds."""
+    ids = _entered.get(None)
+    if ids is None and _open:
+        ids = getattr(threading.current_thread(), "_single_flight", ())
+    return tuple(id for id in ids or () if id in _open)
+
+
+def pass_on(thread: threading.Thread) -> None:
+    vars(thread)["_single_flight"] = own()
+
+
+def any_open() -> bool:
+    return bool(_open)
 
 
 def is_known() -> bool:
@@ -48,10 +56,9 @@ def in_this_thread(id: str) -> bool:
 
 @contextlib.contextmanager
 def entered(id: str) -> Iterator[None]:
-    """Run the block inside a ticket, with the threads and processes that it starts."""
+    """Run the block inside a ticket. `inside_ticket` extends that to what the block starts."""
     with _lock:
-        _follow_threads_and_processes()
-        _open[id] = (*inside()[len(_inherited) :], id)
+        _open[id] = (*own(), id)
         _threads[id] = _thread.get_ident()
         _export()
     token = _entered.set(_open[id])
@@ -73,22 +80,3 @@ def _export() -> None:
         os.environ[VARIABLE] = ids
     else:
         os.environ.pop(VARIABLE, None)
-
-
-@functools.cache
-def _follow_threads_and_processes() -> None:
-    """Python does not record which thread started what, and what a task starts is the task's."""
-    start, spawn = threading.Thread.start, subprocess.Popen.__init__
-
-    def start_inside(thread: threading.Thread) -> None:
-        vars(thread)["_single_flight"] = inside()[len(_inherited) :]
-        start(thread)
-
-    def spawn_inside(process: Any, *args: Any, **keywords: Any) -> None:
-        if _open and len(args) <= _BEFORE_ENV:
-            env = keywords.get("env")
-            keywords["env"] = {**(os.environ if env is None else env), VARIABLE: " ".join(inside())}
-        spawn(process, *args, **keywords)
-
-    threading.Thread.start = start_inside  # type: ignore[method-assign, assignment]
-    subprocess.Popen.__init__ = spawn_inside  # type: ignore[method-assign, assignment]

@@ -3,7 +3,7 @@
 import inspect
 import sys
 from annotationlib import Format
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 lazy import traceback
 
@@ -47,6 +47,8 @@ class Adapter:
     bypass = False  # Just run, as in a dry run: no lock, nothing shared and nothing stored.
     hosted = False  # The command line belongs to a host, and `arguments` has the task's part.
     traceable = False  # The task does its work in the processes that it starts.
+    # While the task runs, each `(owner, name, wrap)` replaces an attribute with `wrap(original)`.
+    patches: Sequence[tuple[object, str, Callable[[Any], Any]]] = ()
 
     def __init__(self, invocation: Invocation) -> None:
         self.invocation = invocation
@@ -81,7 +83,7 @@ class Adapter:
             if outcome.verdict != "failed":
                 return outcome
         trace = error.__traceback__
-        while trace and trace.tb_next and trace.tb_frame.f_code.co_name in ("run", "work"):
+        while trace and trace.tb_next and trace.tb_frame.f_code.co_name in ("run", "_run", "work"):
             trace = trace.tb_next
         text = "".join(traceback.format_exception(type(error), error, trace))
         return Outcome(1, value={"traceback": text.rstrip()})

@@ -3,7 +3,6 @@
 import sys
 lazy import difflib
 lazy from collections.abc import Iterable
-lazy from types import TracebackType
 
 
 class SingleFlightError(Exception):
@@ -62,17 +61,3 @@ def suggest(word: str, known: Iterable[str]) -> str:
     if near := difflib.get_close_matches(word, choices, n=1):
         return f"did you mean {near[0]}?"
     return f"choose from {', '.join(choices)}" if choices else "there is none to choose from"
-
-
-def report_if_uncaught() -> None:
-    """Have a program that does not catch our error end with its line and its exit status."""
-    previous = sys.excepthook
-    if getattr(previous, "__module__", None) == __name__:
-        return
-
-    def hook(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
-        if isinstance(error, SingleFlightError) and not hasattr(sys, "ps1"):
-            sys.exit(error.report())
-        previous(kind, error, trace)
-
-    sys.excepthook = hook

@@ -1,15 +1,18 @@
 """Sends a function's output to its flight, and no other thread's."""
 
 import contextlib
+import functools
 import io
 import os
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TextIO, cast
 lazy import subprocess
 
+from single_flight.flights.inprocess.children import inside_ticket
 from single_flight.flights.inprocess.forkserver import retire_fork_server
+from single_flight.flights.inprocess.patching import patched
 from single_flight.locks import lineage
 from single_flight.output.console import STDERR, STDOUT, Routed, descriptor, write_all
 
@@ -47,11 +50,11 @@ class _Text(io.TextIOWrapper):
 
 
 class _Stream(Routed):
-    def __init__(self, ticket: str, fd: int) -> None:
+    def __init__(self, ticket: str, fd: int, previous: Any) -> None:
         self.ticket = ticket
         self._fd = fd
         self._pid = os.getpid()
-        self.previous = getattr(sys, _NAMES[fd])
+        self.previous = previous
 
     def fileno(self) -> int:
         """A forked child may have put a terminal of its own on the standard descriptor."""
@@ -74,9 +77,11 @@ def captured(ticket: str, sinks: Sequence[int]) -> Iterator[Capture]:
             _outside.update({fd: _text(os.dup(fd), fd) for fd in _NAMES})
         capture = _captures[ticket] = Capture(sinks)
         undo.callback(_end, ticket)
-        undo.enter_context(lineage.entered(ticket))
+        undo.enter_context(inside_ticket(ticket))
+        undo.enter_context(patched(subprocess.Popen, "__init__", _routing))
         for fd, name in _NAMES.items():
-            setattr(sys, name, _Stream(ticket, fd))
+            undo.enter_context(patched(sys, name, functools.partial(_Stream, ticket, fd)))
+        undo.callback(_flush)
         _point_descriptors()
         leave = undo.pop_all()
     with leave:
@@ -88,9 +93,6 @@ def _end(ticket: str) -> None:
         _flush()
         capture = _captures.pop(ticket)
         _point_descriptors()
-        for name in _NAMES.values():
-            while isinstance(top := getattr(sys, name), _Stream) and top.ticket not in _captures:
-                setattr(sys, name, top.previous)
         for stream in capture.streams.values():
             with contextlib.suppress(OSError, ValueError):
                 stream.close()
@@ -101,11 +103,14 @@ def _end(ticket: str) -> None:
         capture.mixed |= mixer.is_alive()
 
 
+def _side_by_side() -> bool:
+    return len({capture.thread for capture in list(_captures.values())}) > 1
+
+
 def _point_descriptors() -> None:
     """Descriptors 1 and 2 belong to the whole process, so flights side by side cannot have them."""
     retire_fork_server()
-    if len({capture.thread for capture in _captures.values()}) > 1:
-        _route_subprocesses()
+    if _side_by_side():
         for fd in _NAMES:
             _Mixer(fd)
         return
@@ -137,22 +142,19 @@ class _Mixer:
         os.close(self._source)
 
 
-def _route_subprocesses() -> None:
+def _routing(start: Callable[..., None]) -> Callable[..., None]:
     """Give each subprocess the streams of the thread that starts it."""
-    start = subprocess.Popen.__init__
-    if start.__module__ == __name__:
-        return
 
     def start_inside(process: Any, *args: Any, **kwargs: Any) -> None:
         inside = lineage.inside()
-        if _captures and len(args) <= 3:
+        if _side_by_side() and len(args) <= 3:
             own = next((_captures[id] for id in reversed(inside) if id in _captures), None)
             for fd, name in _NAMES.items():
                 if kwargs.get(name) is None:
                     kwargs[name] = (own.streams if own else _outside).get(fd)
         start(process, *args, **kwargs)
 
-    subprocess.Popen.__init__ = start_inside  # type: ignore[method-assign, assignment]
+    return start_inside
 
 
 def _text(fd: int, stream: int) -> TextIO:

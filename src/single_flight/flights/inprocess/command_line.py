@@ -1,17 +1,19 @@
 """Notices that a library reads `sys.argv` during a flight, as click and unittest do."""
 
-import _thread
 import contextlib
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-_lock = _thread.allocate_lock()
+from single_flight.flights.inprocess.patching import patched
+
 _flights: dict[object, Callable[[], None]] = {}
 
 
 class _Watched(list[str]):
-    original: list[str]
+    def __init__(self, original: list[str]) -> None:
+        super().__init__(original)
+        self.original = original
 
     def __reduce_ex__(self, _: object) -> tuple[Any, ...]:
         return list, (list.copy(self),)
@@ -43,16 +45,11 @@ def current() -> list[str]:
 @contextlib.contextmanager
 def watching(note: Callable[[], None]) -> Iterator[None]:
     """Call `note` at each read, by whichever thread."""
-    with _lock:
-        if type(sys.argv) is list:
-            watched = _Watched(sys.argv)
-            watched.original, sys.argv = sys.argv, watched
+    with patched(sys, "argv", _Watched) as watched:
         _flights[token := object()] = note
-    try:
-        yield
-    finally:
-        with _lock:
+        try:
+            yield
+        finally:
             del _flights[token]
-            if not _flights and isinstance(sys.argv, _Watched):
-                sys.argv.original[:] = current()
-                sys.argv = sys.argv.original
+            if isinstance(watched.original, list):  # The function may have edited it.
+                watched.original[:] = list.copy(watched)

@@ -1,9 +1,7 @@
 """With no fork, the keeper is a thread of the leader, and a job ends a dead leader's processes."""
 
-import _winapi
 import contextlib
 import ctypes
-import functools
 import os
 import signal
 import sys
@@ -95,7 +93,6 @@ class Watcher:
         self.job = Handle(create("CreateJobObjectW", None, None))
         self._limit(_KILL_ON_CLOSE)
         with _lock:
-            _start_processes_in_jobs()
             _watchers.append(self)
 
     def claim(self, process: int, env: Mapping[str, str]) -> None:
@@ -116,10 +113,8 @@ class Watcher:
         call("SetInformationJobObject", self.job, _LIMITS, limits, size)
 
 
-@functools.cache
-def _start_processes_in_jobs() -> None:
-    """A process must be in its job before it runs, or its own children would escape."""
-    start: Any = _winapi.CreateProcess
+def in_jobs(start: Callable[..., Any]) -> Callable[..., Any]:
+    """Wraps `CreateProcess`. A process must join its job before it runs, or its children escape."""
 
     def start_inside(*arguments: Any) -> Any:
         flags, env = arguments[5:7]
@@ -133,7 +128,7 @@ def _start_processes_in_jobs() -> None:
                 call("ResumeThread", Handle(started[1]))
         return started
 
-    vars(_winapi)["CreateProcess"] = start_inside
+    return start_inside
 
 
 class Child:
