@@ -75,10 +75,11 @@ class Delivery:
         if not self._size and self._fd is not None:
             self._origin = os.fstat(self._fd).st_size
         self._write(data)
-        self._tail += data
-        while len(self._tail) >= _BLOCK:
-            self._digests.append(xxhash.xxh3_128_digest(self._tail[:_BLOCK]))
-            self._tail = self._tail[_BLOCK:]
+        rest = memoryview(self._tail + data)  # Slicing the bytes would copy a flood many times.
+        while len(rest) >= _BLOCK:
+            self._digests.append(xxhash.xxh3_128_digest(rest[:_BLOCK]))
+            rest = rest[_BLOCK:]
+        self._tail = bytes(rest)
 
     def _cut_back(self, size: int) -> bool:
         """Only a file that has grown by our bytes alone is ours to cut."""
