@@ -14,7 +14,8 @@ from single_flight.workspace.folders import Workspace
 @hookimpl(trylast=True)
 def single_flight_join(call: Call, key: Key, workspace: Workspace) -> list[Running]:
     here = flights_of(workspace, call.task.name)
-    found = [Running(flight.path) for flight, suffixes in here if HEADER in suffixes]
+    # A server outlives `git clean`, which takes its header, and is known by its ticket.
+    found = [Running(flight.path) for flight, files in here if HEADER in files or call.options.port]
     return [*found, *_announced(workspace, key)] if call.options.reuse else found
 
 
