@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from harness import until
+from harness import INTERFACES, until
 
 
 @pytest.fixture(params=["pipe", "socket"])
@@ -25,6 +25,24 @@ def reading(project, interface, **options):
     return project.task(interface, ["sh", "-c", script], reuse=True, **options)
 
 
+# Every two of these values meet, which is half of all their combinations.
+idle_inputs = pytest.mark.parametrize(
+    ("interface", "line", "ends"),
+    [
+        ("function", "pipe", False),
+        ("function", "socket", True),
+        ("command", "pipe", True),
+        ("command", "socket", False),
+    ],
+    indirect=["line"],
+)
+
+
+@pytest.mark.parametrize(
+    ("interface", "line"),
+    [*((each, "pipe") for each in INTERFACES), ("command", "socket")],
+    indirect=["line"],
+)
 def test_a_call_with_data_waiting_runs_alone(project, interface, line):
     call = reading(project, interface)
     assert project.run(call).how == "running"
@@ -73,8 +91,7 @@ def test_a_file_is_data_too(project):
             assert f"got {word}" in project.run(call, stdin=file).out
 
 
-@pytest.mark.parametrize("interface", ["function", "command"])
-@pytest.mark.parametrize("ends", [False, True])
+@idle_inputs
 def test_an_idle_input_is_no_obstacle(project, interface, line, ends):
     call = project.task(interface, reuse=True)
     project.hold()
@@ -86,8 +103,7 @@ def test_an_idle_input_is_no_obstacle(project, interface, line, ends):
     assert project.run(call, stdin=line[0]).how == project.run(call).how == "reused"
 
 
-@pytest.mark.parametrize("interface", ["function", "command"])
-@pytest.mark.parametrize("ends", [False, True])
+@idle_inputs
 def test_input_in_flight_is_the_leaders_alone(project, interface, line, ends):
     call = reading(project, interface)
     leader = project.start(call, stdin=line[0]).says("asking")

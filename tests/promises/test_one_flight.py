@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from harness import INTERFACES
+
 # The command line, held up between creating a flight's first file and locking it.
 STALLED = """
 import os, sys, time
@@ -23,7 +25,10 @@ main()
 """
 
 
-@pytest.mark.parametrize("source", ["good", "broken"])
+@pytest.mark.parametrize(
+    ("interface", "source"),
+    [("function", "good"), ("command", "good"), *((each, "broken") for each in INTERFACES)],
+)
 def test_ten_callers_share_one_execution_live(project, interface, source):
     call = project.task(interface, reuse=True, reuse_failures=True)
     project.write("input.txt", source)

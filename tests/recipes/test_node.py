@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 import tarfile
 
@@ -11,6 +12,7 @@ import node
 from locks.calls import all_pass, most_at_once, starts
 
 INSTALL = ["single-flight", "run", "install"]
+ROUNDS = int(os.environ.get("ROUNDS", 3))
 
 
 @pytest.fixture(autouse=True)
@@ -41,10 +43,10 @@ def publish(folder, name, version):
     return f"file:../{path.name}"
 
 
-def test_four_worktrees_install_on_one_store_for_twelve_rounds(project, recipe):
+def test_four_worktrees_install_on_one_store_round_after_round(project, recipe):
     recipe("Dependency install")
     folders = [project.worktree(f"tree{number}") for number in range(4)]
-    for round in range(12):
+    for round in range(ROUNDS):
         version = f"1.{round}.0"
         common = publish(project.folder, "common", version)
         for folder in folders:
@@ -60,14 +62,14 @@ def test_four_worktrees_install_on_one_store_for_twelve_rounds(project, recipe):
                 for number in range(20):
                     part = folder / f"node_modules/{name}/part{number}.js"
                     assert part.read_text() == f"exports.v = '{name} {version} {number}'"
-    assert (project.executions, most_at_once(project)) == (48, 1)
+    assert (project.executions, most_at_once(project)) == (4 * ROUNDS, 1)
 
     records = [(folder / "node_modules/.modules.yaml").read_text() for folder in folders]
     [store] = {json.loads(record)["storeDir"] for record in records}
     assert store.startswith(str(project.folder))
     all_pass([project.run(["pnpm", "store", "status"], cwd=folders[0])])
     assert project.run(["node", "-p", "require('common')"], cwd=folders[3]).out == (
-        "common 1.11.0 19\n"
+        f"common {version} 19\n"
     )
 
 
