@@ -24,14 +24,14 @@ def typecheck(session):
 
 
 @nox.session
-@single_flight(reuse=True)
+@single_flight(reuse=True, learn=False)  # The tests trace processes themselves.
 def tests(session):
     session.install("-e", ".[dev]")
     session.run("pytest", "-n", "4", "--dist", "worksteal", *session.posargs)
 
 
 @nox.session
-@single_flight(reuse=True)
+@single_flight(reuse=True, learn=False)
 def windows(session):
     """The tests that apply to Windows, under Wine. It needs `wine` and `micromamba`."""
     session.install("uv")

@@ -134,17 +134,18 @@ class Project:
     def __init__(self, folder):
         self.folder = folder
         self.root = folder / "project"
-        self.controls = folder / "controls"
+        self.controls = folder / ".cache/controls"  # In a cache, so that no gate is a learned read.
         self.cache = folder / "cache"
         self.callers = []
         for each in (self.root, self.controls, folder / "home"):
-            each.mkdir()
+            each.mkdir(parents=True)
         unwanted = ("SINGLE_FLIGHT_", "PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE", "PYTEST_")
         unwanted += ("MAKE", "MFLAGS", "GIT_", "NOX", "FORCE_COLOR")
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(unwanted)} | {
             "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
             "SINGLE_FLIGHT_HOME": str(self.cache),
             "SINGLE_FLIGHT_TEST": str(folder),  # Marks every process that the test starts.
+            "SINGLE_FLIGHT_LEARN": "0",  # As on every system. The tests of tracing take this out.
             "GIT_CONFIG_GLOBAL": os.devnull,
         }
         self.write("input.txt", "one")

@@ -27,11 +27,14 @@ lazy from single_flight.system.files import HOST
 lazy from single_flight.system.paths import ancestors, within
 lazy from single_flight.system.processes import HIDDEN, command_line
 lazy from single_flight.system.signals import end_with_parent
+lazy from single_flight.tree.harmless import is_cache, is_cache_path, is_log, is_report, is_scratch
 lazy from single_flight.workspace.config import load_config
 lazy from single_flight.workspace.folders import Workspace
 lazy from single_flight.workspace.state import digest, make_parent
+lazy from single_flight.workspace.state import load as load_record
+lazy from single_flight.workspace.state import save as save_record
 lazy from single_flight.workspace.switches import disabled
-lazy from single_flight.workspace.worktree import cache_folder, config_files, find_root
+lazy from single_flight.workspace.worktree import cache_folder, config_files, find_root, git_folders
 
 __all__ = [
     "HIDDEN",
@@ -78,11 +81,18 @@ __all__ = [
     "end_with_parent",
     "find_root",
     "fly",
+    "git_folders",
     "hookimpl",
     "in_folder",
     "innermost",
+    "is_cache",
+    "is_cache_path",
+    "is_log",
+    "is_report",
+    "is_scratch",
     "launched",
     "load_config",
+    "load_record",
     "make_parent",
     "outcome_of",
     "parse_flags",
@@ -91,6 +101,7 @@ __all__ = [
     "program_family",
     "program_name",
     "run_command",
+    "save_record",
     "suggest",
     "within",
 ]

@@ -37,7 +37,7 @@ class Terminal:
 
     def call(self, argv):
         self._project.controls.joinpath("call").write_text(f"exec {shlex.join(argv)}")
-        return self.type("sh ../controls/call")
+        return self.type("sh ../.cache/controls/call")
 
     def screen(self):
         return self.tmux("capture-pane", "-p", "-e", "-J")

@@ -110,7 +110,7 @@ def test_any_text_is_a_lock_name(project):
         assert "\x1b" not in refused.err
     all_pass([project.run(job(project, "other", lock=["x" * 4999, "a-b", "e☃"], wait=0))])
     assert {path.name for path in project.folder.iterdir()} == {
-        *("project", "controls", "cache", "home")
+        *("project", ".cache", "cache", "home")
     }
 
 

@@ -110,7 +110,9 @@ def test_a_flight_that_works_is_not_starved():
 @pytest.mark.parametrize("edited", [False, True])
 def test_a_task_that_fails_only_beside_another(project, doctor, edited):
     # A file that the command named would be one of its inputs.
-    check = project.task("command", ["sh", "-c", 'test ! -e "$SINGLE_FLIGHT_TEST/controls/gate"'])
+    check = project.task(
+        "command", ["sh", "-c", 'test ! -e "$SINGLE_FLIGHT_TEST/.cache/controls/gate"']
+    )
     assert project.run(check).status == 0
     if edited:  # Then the edit may be why.
         project.write("input.txt", "two")

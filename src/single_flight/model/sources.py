@@ -40,7 +40,9 @@ class Trace(NamedTuple):
 class Tracer(Protocol):
     """Watches one flight's processes. The leader makes it, and the keeper is the leader's fork."""
 
-    descriptors: Sequence[int]  # Those that the keeper must keep open.
+    @property
+    def descriptors(self) -> Sequence[int]:
+        """Those that the keeper must keep open."""
 
     def enter(self) -> None:
         """Called in each process that the flight's leader or keeper starts, just after the fork."""

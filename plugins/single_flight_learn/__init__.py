@@ -1,0 +1,45 @@
+"""Learns what a task reads by tracing it, so that only a change that matters is a miss."""
+
+import sys
+from collections.abc import Sequence
+
+from single_flight import api
+lazy from single_flight_learn.support import why_untraceable
+lazy from single_flight_learn.world import World
+
+if sys.platform == "linux":
+    lazy from single_flight_learn.tracer import PathTracer
+
+NAME = "learned"
+
+
+class LearnedSource:
+    """Checking needs no tracing, so a caller that cannot trace still reuses what others learned."""
+
+    name = NAME
+
+    def __init__(self, call: api.Call, workspace: api.Workspace) -> None:
+        self._call, self._workspace = call, workspace
+        self._world: World | None = None
+
+    def facts(self) -> Sequence[api.Read]:
+        return ()
+
+    def check(self, reads: Sequence[api.Read]) -> api.Miss | None:
+        self._world = self._world or World(self._call, self._workspace)
+        return self._world.check(reads)
+
+
+@api.hookimpl
+def single_flight_source(call: api.Call, workspace: api.Workspace) -> api.Source | None:
+    return (
+        LearnedSource(call, workspace) if sys.platform == "linux" and call.options.reuse else None
+    )
+
+
+@api.hookimpl(trylast=True)
+def single_flight_tracer(call: api.Call, workspace: api.Workspace) -> api.Tracer | api.Miss:
+    why = why_untraceable(workspace, call.task.name)
+    if sys.platform == "linux" and not why:
+        return PathTracer(call, workspace)
+    return api.Miss("untraceable", [why])

@@ -1,0 +1,123 @@
+"""The stamps and digests of files. A digest holds no path of the worktree, so others match it."""
+
+import contextlib
+import os
+import re
+import stat
+import time
+
+import xxhash
+
+from single_flight import api
+
+_BLOCK = 1 << 20
+_LARGE = 256 << 20
+_TICK, _COARSEST = 12_000_000, 2_000_000_000  # Nanoseconds.
+_WITHOUT_WAITING = getattr(os, "O_NONBLOCK", 0)  # A file may have become a pipe.
+_MOST_KEPT = 100_000
+_INSTALLED = re.compile(rb"/(site-packages|node_modules)/").search
+# The rows of an installed package's RECORD for files that hold the path of their virtualenv.
+_PLACED = rb"(?m)^(\.\./|[^,/]*\.pth,|__editable__|[^,]*/(direct_url|uv_cache|uv_build)\.json,).*\n"
+
+
+def status_of(path: bytes) -> os.stat_result | None:
+    try:
+        return os.lstat(path)
+    except OSError:
+        return None
+
+
+def changed_at(path: bytes, status: os.stat_result) -> int:
+    """Installers link one file into many environments, and each link sets its time of change."""
+    linked = status.st_nlink > 1 and _INSTALLED(path)
+    return status.st_mtime_ns if linked else status.st_ctime_ns
+
+
+def stamp_of(path: bytes, status: os.stat_result | None) -> int:
+    if not status:
+        return 0
+    return hash(
+        (
+            status.st_size,
+            status.st_mtime_ns,
+            changed_at(path, status),
+            status.st_ino,
+            status.st_mode,
+        )
+    )
+
+
+def settled_status(path: bytes) -> os.stat_result | None:
+    """A file's status, once any further write must change it. Time stamps move in ticks."""
+    status = status_of(path)
+    if status and stat.S_ISREG(status.st_mode) and (left := _unsettled(changed_at(path, status))):
+        time.sleep(left / 1e9)
+        return status_of(path)
+    return status
+
+
+def _unsettled(stamp: int) -> int:
+    tick = _TICK if stamp % 10**9 else _COARSEST
+    age = time.time_ns() - stamp
+    return tick - age if 0 <= age < tick else 0
+
+
+def entries_of(folder: bytes) -> dict[bytes, bool]:
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
+        return {entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}
+    return {}
+
+
+def content_digest(path: bytes, root: bytes) -> str:
+    """It covers the run bit. A file that cannot be read goes by its stamps."""
+    try:
+        with open(os.open(path, _WITHOUT_WAITING), "rb", buffering=0) as file:
+            digest = xxhash.xxh3_128(seed=os.fstat(file.fileno()).st_mode & stat.S_IXUSR)
+            data = file.read(_BLOCK)
+            if path.endswith(b".dist-info/RECORD"):
+                data = re.sub(_PLACED, b"", data)
+            digest.update(data if b"\0" in data else data.replace(root, b"\0"))
+            while data := file.read(_BLOCK):
+                digest.update(data)
+            return digest.hexdigest()
+    except OSError:
+        return f"unread {stamp_of(path, status_of(path))}"
+
+
+class Digests:
+    """Reads a file only if its stamps are new to this worktree."""
+
+    def __init__(self, workspace: api.Workspace) -> None:
+        self._root = os.fsencode(workspace.root)
+        self._files = [f"{folder}/index/learned" for folder in workspace.own]
+        record = next(filter(None, map(api.load_record, self._files)), {})
+        self._known: dict[int, str] = dict(
+            zip(record.get("stamps", ()), record.get("digests", ()), strict=True)
+        )
+        self._count = len(self._known)
+
+    def of(self, path: bytes, status: os.stat_result) -> str:
+        """The digest of a file as it was with that status. It is empty if the file has changed."""
+        if digest := self._known.get(stamp := stamp_of(path, status)):
+            return digest
+        if status.st_size > _LARGE:
+            return f"large {stamp}"
+        if stamp_of(path, settled_status(path)) != stamp:
+            return ""
+        digest = content_digest(path, self._root)
+        if stamp_of(path, status_of(path)) != stamp:
+            return ""
+        if not digest.startswith("unread"):  # Another caller may be able to.
+            self._known[stamp] = digest
+        return digest
+
+    def save(self) -> None:
+        if len(self._known) != self._count:
+            self._count = len(self._known)
+            stamps, digests = (
+                list(part)[-_MOST_KEPT:] for part in (self._known, self._known.values())
+            )
+            any(
+                api.save_record(file, {"stamps": stamps, "digests": digests})
+                for file in self._files
+            )

@@ -1,0 +1,116 @@
+"""One flight's tracer, as its leader, its keeper and each of its new processes use it."""
+
+import contextlib
+import marshal
+import mmap
+import os
+import select
+import signal
+import sys
+import warnings
+from array import array
+from collections.abc import Sequence
+lazy import tempfile
+
+assert sys.platform == "linux"
+
+from single_flight import api
+from single_flight_learn import kernel
+from single_flight_learn.loop import FINISH, REFUSED, SEIZED, Loop
+from single_flight_learn.reads import Reading
+from single_flight_learn.record import Record
+from single_flight_learn.support import remember_void
+lazy from single_flight_learn.host import add_accesses
+
+_PATIENCE = 60.0
+_SIGNALS = (SEIZED, REFUSED, signal.SIGPIPE)
+_PID, _FAILED = 0, 1  # The places in the memory that all of a flight's processes share.
+
+
+class PathTracer:
+    def __init__(self, call: api.Call, workspace: api.Workspace) -> None:
+        self._call, self._workspace = call, workspace
+        self._root = os.fsencode(call.root)
+        self._reading = Reading(call, workspace)
+        self._shared = memoryview(mmap.mmap(-1, 8)).cast("i")
+        self._entered = False
+        requests, self._requests = os.pipe()
+        self._answers, answers = os.pipe()
+        self.descriptors = [self._requests, self._answers]
+        self._notes = None
+        if isinstance(call.work, api.Function):
+            self._notes = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+            self.descriptors.append(self._notes.fileno())
+        try:
+            self._start(Loop(self._root, call.env, requests, answers))
+        finally:
+            os.close(requests)
+            os.close(answers)
+
+    def enter(self) -> None:
+        """The filter goes on only once the tracer has seized this process."""
+        if self._entered:
+            return
+        self._entered, traced = True, False
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
+        try:
+            kernel.allow_tracer(self._shared[_PID])
+            answer = None
+            while not answer:  # A request can come just too early to interrupt the tracer's wait.
+                with contextlib.suppress(BrokenPipeError):
+                    os.write(self._requests, array("i", [os.getpid()]))
+                answer = signal.sigtimedwait(_SIGNALS, 0.005)
+            traced = answer.si_signo == SEIZED and kernel.install_filter()
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+            if not traced:
+                self._shared[_FAILED] = 1
+
+    def note(self, accesses: Sequence[api.Access]) -> None:
+        assert self._notes
+        self._notes.write(marshal.dumps([*map(tuple, accesses)]))
+
+    def finish(self) -> api.Trace:
+        with contextlib.suppress(BrokenPipeError):
+            os.write(self._requests, array("i", [FINISH]))
+        poll = select.poll()
+        poll.register(self._answers)
+        if not poll.poll(_PATIENCE * 1000):
+            return api.Trace(gaps=["its tracer did not answer"])
+        with open(self._answers, "rb", closefd=False) as pipe:
+            record = Record.load(self._root, pipe.read())
+        if not record or record.void:
+            # The kernel kills the processes of a tracer that dies.
+            why = record.void if record else "its tracer was killed"
+            remember_void(self._workspace, self._call.task.name, why)
+            return api.Trace(void=why)
+        if self._shared[_FAILED]:
+            return api.Trace(gaps=["tracing is denied here"])
+        if self._notes:
+            self._notes.seek(0)
+            add_accesses(
+                record, map(api.Access._make, marshal.loads(self._notes.read())), self._root
+            )
+        return self._reading.trace(record)
+
+    def close(self) -> None:
+        os.close(self._requests)
+        os.close(self._answers)
+        if self._notes:
+            self._notes.close()
+
+    def _start(self, loop: Loop) -> None:
+        """It is nobody's child, so that whoever kills a caller's descendants misses it."""
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)  # It takes no lock of the host's.
+            parent = os.fork()
+        if not parent:
+            try:
+                if pid := os.fork():
+                    self._shared[_PID] = pid
+                else:
+                    loop.run()
+            finally:
+                os._exit(0)
+        with contextlib.suppress(ChildProcessError):
+            os.waitpid(parent, 0)
