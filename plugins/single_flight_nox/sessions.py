@@ -83,11 +83,10 @@ class SessionAdapter(api.Adapter):
             return notify(session, posargs)
 
         manifest.notify = noted
-        token = _flying.set(self)
         try:
-            return super().run()
+            with _flying.set(self):
+                return super().run()
         finally:
-            _flying.reset(token)
             manifest.notify = notify
 
     def returned(self, value: Any) -> api.Outcome:

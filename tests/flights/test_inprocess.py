@@ -187,3 +187,15 @@ def test_a_patch_on_top_of_ours_is_kept():
     with patched(owner, "run", wrap):
         pass
     assert owner.run is subprocess.run
+
+
+def test_a_value_that_is_replaced_during_a_flight_is_patched_for_the_next():
+    class Watched(list):
+        pass
+
+    owner = type("Owner", (), {"argv": ["outer"]})
+    with patched(owner, "argv", Watched):
+        owner.argv = ["inner"]
+        with patched(owner, "argv", Watched):
+            assert (type(owner.argv), owner.argv) == (Watched, ["inner"])
+        assert type(owner.argv) is list

@@ -84,18 +84,18 @@ def lead_function(
     launch.own(report)
     orders, to_leader = os.pipe()
     launch.own(orders)
-    watcher = _watcher(launch, launch.share)  # It waits for both of us to die.
+    watcher = _watcher(launch, launch.share)  # It acts only if leader and keeper both die.
     terminal = None if os.isatty(0) else streams.open_own_terminal()
     inputs = [0] if terminal is None else [0, launch.share(terminal)]
     launch.start(FunctionJob(done, launch.hand_over(to_leader), watcher, inputs), finisher, tracer)
     interrupter = Interrupter()
-    over = threading.Event()
-    landed = [KEEPER_DIED]
+    ended = threading.Event()
+    outcomes = [KEEPER_DIED]
     echo = threading.Thread(
-        target=lambda: landed.append(_echo(launch, over, interrupter.interrupt)), daemon=True
+        target=lambda: outcomes.append(_echo(launch, ended, interrupter.interrupt)), daemon=True
     )
     echo.start()
-    outcome = left = Outcome(130, LOST, "lost with its leader")
+    outcome = lost = Outcome(130, LOST, "lost with its leader")
     cpu = spawn.cpu_time()
     try:
         sinks = [channel.sink for channel in launch.channels]
@@ -106,7 +106,7 @@ def lead_function(
             interrupter.noting_signals(),
             interrupter.running(),
         ):
-            interrupter.obey(orders)
+            interrupter.interrupt_on(orders)
             if tracer:
                 outcome = run_traced(function, launch.call.task, launch.turn.ticket.id, tracer)
             else:
@@ -115,11 +115,11 @@ def lead_function(
             outcome = outcome._replace(private="its output was mixed with another thread's")
     finally:
         try:
-            over.set()
-            told = left if interrupter.signalled else outcome
-            send_outcome(report, told._replace(cpu=spawn.cpu_time() - cpu))
+            ended.set()
+            reported = lost if interrupter.signalled else outcome
+            send_outcome(report, reported._replace(cpu=spawn.cpu_time() - cpu))
             echo.join()
-            if landed[-1] is KEEPER_DIED and told.ending != FINISHED:
+            if outcomes[-1] is KEEPER_DIED and reported.ending != FINISHED:
                 _stop_children(launch)
             watcher.dismiss()
         except BaseException:  # Another Ctrl-C. The keeper frees the locks when all has stopped.
@@ -130,9 +130,9 @@ def lead_function(
         raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
     # A damaged log has cost the leader some of its own output, which a rerun brings back.
     once_only = number or launch.call.unshared or launch.took_input
-    if landed[-1].ending != LOST or (landed[-1] is DAMAGED and not once_only):
-        return landed[-1]
-    return outcome._replace(unstored=f"the flight was {landed[-1].why}")
+    if outcomes[-1].ending != LOST or (outcomes[-1] is DAMAGED and not once_only):
+        return outcomes[-1]
+    return outcome._replace(unstored=f"the flight was {outcomes[-1].why}")
 
 
 def _stop_children(launch: Launch) -> None:
@@ -146,7 +146,7 @@ def _watcher(launch: Launch, give: Callable[[int], int]) -> spawn.Watcher:
     return watcher
 
 
-def _echo(launch: Launch, over: threading.Event, interrupt: Callable[[], None]) -> Outcome:
+def _echo(launch: Launch, ended: threading.Event, interrupt: Callable[[], None]) -> Outcome:
     """Show the leader its own output: from the log, or straight from the pipes with no keeper."""
     audit.is_own_work.set(True)
     launch.console.outlive_readers()
@@ -157,7 +157,7 @@ def _echo(launch: Launch, over: threading.Event, interrupt: Callable[[], None]) 
         with contextlib.closing(streams.Reader(sources)) as reader:
             rounds = 64  # After the function's end, only what the pipes hold is read.
             while rounds:
-                last = over.is_set()
+                last = ended.is_set()
                 stop = outcome_if_lost(launch.turn) or outcome_if_overdue(launch.call, began)
                 if outcome is KEEPER_DIED and stop:
                     outcome = stop

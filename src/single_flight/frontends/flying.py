@@ -36,15 +36,17 @@ def _run(adapter: Adapter) -> Any:
 
 
 def _perform(adapter: Adapter) -> Any:
-    own: list[Any] = [None, None]  # What our own last run returned, and what it raised.
+    returned: Any = None
+    raised: BaseException | None = None
     leader = os.getpid()
 
     def work() -> Outcome:
+        nonlocal returned, raised
         try:
-            own[:] = _run(adapter), None
+            returned, raised = _run(adapter), None
         except (Exception, SystemExit) as error:
-            own[:] = None, error
-        outcome = adapter.raised(own[1]) if own[1] is not None else adapter.returned(own[0])
+            raised = error
+        outcome = adapter.returned(returned) if raised is None else adapter.raised(raised)
         if os.getpid() != leader:
             _end_forked_child(outcome)
         try:
@@ -59,16 +61,16 @@ def _perform(adapter: Adapter) -> Any:
         try:
             outcome, ran = perform(call, workspace)
         except NoVerdict as error:
-            raise error from own[1]
+            raise error from raised
     if not ran:
         return adapter.replay(unpack(outcome.value) or {"returned": None})  # A server has none yet.
-    if own[1] is not None:
-        raise own[1]
-    return own[0]
+    if raised is not None:
+        raise raised
+    return returned
 
 
 def _end_forked_child(outcome: Outcome) -> None:
-    """Were it to unwind, it would give the flight its own verdict and release the locks."""
+    """If the child returned, it would give the flight its own verdict and release the locks."""
     if trace := (outcome.value or {}).get("traceback"):
         print(trace, file=sys.stderr)
     sys.stdout.flush()

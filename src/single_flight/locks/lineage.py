@@ -61,11 +61,10 @@ def entered(id: str) -> Iterator[None]:
         _open[id] = (*own(), id)
         _threads[id] = _thread.get_ident()
         _export()
-    token = _entered.set(_open[id])
     try:
-        yield
+        with _entered.set(_open[id]):
+            yield
     finally:
-        _entered.reset(token)
         with _lock:
             del _open[id], _threads[id]
             _export()

@@ -56,7 +56,7 @@ class Interrupter:
             if previous is not None:
                 signal.signal(spawn.WAKE_UP, previous)
 
-    def obey(self, orders: int) -> None:
+    def interrupt_on(self, pipe: int) -> None:
         """Interrupt for each byte in a pipe. The thread that shows output may be stuck writing."""
 
         def listen(fd: int) -> None:
@@ -64,7 +64,7 @@ class Interrupter:
                 self.interrupt()
             os.close(fd)
 
-        _thread.start_new_thread(listen, (os.dup(orders),))
+        _thread.start_new_thread(listen, (os.dup(pipe),))
 
     def interrupt(self) -> None:
         """Called from another thread. Outside the main thread, it waits for Python code to run."""

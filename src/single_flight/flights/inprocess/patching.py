@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 _lock = _thread.RLock()
-_in_force: dict[object, _Patch] = {}
 
 
 class _Patch:
     def __init__(self, original: Any, wrap: Callable[[Any], Any]) -> None:
-        self.original, self.replacement, self.users = original, wrap(original), 0
+        self.original, self.wrap, self.users = original, wrap, 0
+        self.replacement = wrap(original)
         self.replacement._single_flight_patch = self
 
 
@@ -22,10 +22,10 @@ def patched(owner: object, name: str, wrap: Callable[[Any], Any]) -> Iterator[An
     If someone has patched on top of ours, theirs stays and goes on calling ours. So outside a
     flight a replacement must behave as the original does.
     """
-    key = (owner, name, wrap)
     with _lock:
-        if not (patch := _in_force.get(key)):
-            patch = _in_force[key] = _Patch(getattr(owner, name), wrap)
+        patch = next((each for each in _layers(owner, name) if each.wrap is wrap), None)
+        if not patch:
+            patch = _Patch(getattr(owner, name), wrap)
             setattr(owner, name, patch.replacement)
         patch.users += 1
     try:
@@ -33,16 +33,17 @@ def patched(owner: object, name: str, wrap: Callable[[Any], Any]) -> Iterator[An
     finally:
         with _lock:
             patch.users -= 1
-            if not patch.users:
-                del _in_force[key]
-                _remove_unused(owner, name)
+            for top in _layers(owner, name):
+                if top.users:
+                    break
+                setattr(owner, name, top.original)
 
 
-def _remove_unused(owner: object, name: str) -> None:
-    while True:
-        current = getattr(owner, name)
-        patch = getattr(current, "_single_flight_patch", None)
-        # `functools.wraps` copies our attribute to other people's wrappers.
-        if not isinstance(patch, _Patch) or patch.replacement is not current or patch.users:
+def _layers(owner: object, name: str) -> Iterator[_Patch]:
+    """Our patches of an attribute, from the newest down to the first value that is not ours."""
+    value = getattr(owner, name)
+    while isinstance(patch := getattr(value, "_single_flight_patch", None), _Patch):
+        if patch.replacement is not value:  # `functools.wraps` copied our attribute.
             return
-        setattr(owner, name, patch.original)
+        yield patch
+        value = patch.original

@@ -22,9 +22,9 @@ _SETS_VARIABLES = frozenset({"environ", "putenv", "load_dotenv"})
 
 
 class FunctionCall:
-    """Two things show only in a flight: a library reads `sys.argv`, or outside source is imported.
+    """Only a flight shows that a library reads `sys.argv`, or that outside source is imported.
 
-    That flight is its leader's own. The task is remembered so, and its later keys have them.
+    Such a flight is not shared. What it showed is saved, and counts in the task's later keys.
     """
 
     def __init__(
@@ -35,7 +35,7 @@ class FunctionCall:
         workspace: Workspace,
     ) -> None:
         self._task, self._workspace = adapter.task, workspace
-        self._run, self._given, self._reach = run, adapter.arguments, None
+        self._run, self._arguments, self._reach = run, adapter.arguments, None
         self._values: object = None
         self._argv = command_line.current()
         self._counts_argv = False
@@ -44,7 +44,7 @@ class FunctionCall:
         self._encoded: object = None
         unshared = ""
         try:
-            self._encoded = encode(self._given())
+            self._encoded = encode(self._arguments())
         except Unstable as error:
             unshared = f"an argument is {error}"
         try:
@@ -61,8 +61,8 @@ class FunctionCall:
         self.call = Call.of(self._task, work, self._encoded, unshared=unshared)
 
     def _counted_values(self) -> object:
-        """Read with each key, as the flight that we waited for may have taught us more."""
-        records = (state.load(path) or {} for path in self._records())
+        """Asked for each key, since a flight that we waited for may have saved more."""
+        records = (state.load(path) or {} for path in self._record_paths())
         learned = next(filter(None, records), {})
         self._counts_argv |= bool(learned.get("argv"))
         argv = [*map(os.path.basename, self._argv[:1]), *self._argv[1:]]
@@ -71,7 +71,7 @@ class FunctionCall:
         search = loaded.search_path() if self._imported_late else None
         return [self._values, self._counts_argv and argv, self._sources, search]
 
-    def _records(self) -> list[str]:
+    def _record_paths(self) -> list[str]:
         name = state.digest([self._workspace.repository, self._task.name])
         return [f"{folder}/functions/{name}" for folder in self._workspace.shared]
 
@@ -83,25 +83,25 @@ class FunctionCall:
         if self.call.unshared or self._task.options.port:
             return self._run()
         early = self._change()  # Another thread may have made one while we waited.
-        before = self._process()
+        before = self._process_state()
         reads: set[bool] = set()
         with command_line.watching(lambda: reads.add(True)):
             outcome = self._run()
-        after = self._process()
+        after = self._process_state()
         changed = early or self._change() or next((k for k in before if before[k] != after[k]), "")
-        surprise = self._learn(bool(reads))
-        private = outcome.private or (changed and f"{changed} changed while it ran") or surprise
+        unforeseen = self._learn(bool(reads))
+        private = outcome.private or (changed and f"{changed} changed while it ran") or unforeseen
         return outcome._replace(private=private)
 
     def _change(self) -> str:
         try:
-            if repr(encode(self._given())) != repr(self._encoded):
+            if repr(encode(self._arguments())) != repr(self._encoded):
                 return "an argument"
             return self._reach.change() if self._reach else ""
         except Exception:  # It could be read when the call arrived.
             return "a value"
 
-    def _process(self) -> dict[str, Any]:
+    def _process_state(self) -> dict[str, Any]:
         """What a function can change for its caller besides values."""
         # Libraries set variables for themselves, which a caller that does not run never misses.
         sets = self._reach and self._reach.mentioned & _SETS_VARIABLES
@@ -114,7 +114,10 @@ class FunctionCall:
         new = sorted(self._outside_sources() - self._sources.keys())
         if new or (read_argv and not self._counts_argv):
             argv, sources = read_argv or self._counts_argv, sorted({*self._imported_late, *new})
-            any(state.save(path, {"argv": argv, "sources": sources}) for path in self._records())
+            any(
+                state.save(path, {"argv": argv, "sources": sources})
+                for path in self._record_paths()
+            )
             what = f"imported {new[0]}" if new else "read the command line"
             return f"it {what}, which counts from now on"
         now = _digests(set(self._sources))

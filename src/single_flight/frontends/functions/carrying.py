@@ -2,25 +2,22 @@
 
 import importlib
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
 from single_flight.model.encoding import Unstable
 
 
-def _iso(kind: Any, text: Any) -> object:
+def _from_iso(kind: Any, text: Any) -> object:
     return kind.fromisoformat(text)
 
 
-def _hex(kind: Any, text: str) -> object:
+def _from_hex(kind: Any, text: str) -> object:
     return kind.fromhex(text)
 
 
-def _made(kind: Any, content: object) -> object:
-    return kind(content)
-
-
-def _spread(kind: Any, parts: list[int]) -> object:
+def _from_parts(kind: Any, parts: list[int]) -> object:
     return kind(*parts)
 
 
@@ -32,20 +29,27 @@ _PATHS = ("PosixPath", "WindowsPath", "PurePosixPath", "PureWindowsPath")
 # For each type, how to take a value apart and how to make it again. Bytes go as hexadecimal, so
 # that no path in them is rewritten for another worktree.
 _TYPES: dict[str, tuple[Callable[[Any], object], Callable[[Any, Any], object]]] = {
-    **dict.fromkeys(("builtins.tuple", "builtins.set", "builtins.frozenset"), (list, _made)),
+    **dict.fromkeys(
+        ("builtins.tuple", "builtins.set", "builtins.frozenset"), (list, operator.call)
+    ),
     **dict.fromkeys(
         ("builtins.dict", "builtins.frozendict", "collections.OrderedDict", "collections.Counter"),
         (_pairs, lambda kind, pairs: kind(dict(pairs))),
     ),
-    **dict.fromkeys(("builtins.bytes", "builtins.bytearray"), (lambda value: value.hex(), _hex)),
-    **dict.fromkeys(("datetime.date", "datetime.time", "datetime.datetime"), (str, _iso)),
-    **dict.fromkeys((f"pathlib.{name}" for name in _PATHS), (str, _made)),
-    **dict.fromkeys(("decimal.Decimal", "fractions.Fraction", "uuid.UUID"), (str, _made)),
-    **dict.fromkeys(("builtins.float", "builtins.complex"), (str, _made)),
+    **dict.fromkeys(
+        ("builtins.bytes", "builtins.bytearray"), (lambda value: value.hex(), _from_hex)
+    ),
+    **dict.fromkeys(("datetime.date", "datetime.time", "datetime.datetime"), (str, _from_iso)),
+    **dict.fromkeys((f"pathlib.{name}" for name in _PATHS), (str, operator.call)),
+    **dict.fromkeys(("decimal.Decimal", "fractions.Fraction", "uuid.UUID"), (str, operator.call)),
+    **dict.fromkeys(("builtins.float", "builtins.complex"), (str, operator.call)),
     "builtins.int": (hex, lambda _, text: int(text, 16)),
-    "builtins.range": (lambda value: [value.start, value.stop, value.step], _spread),
-    "datetime.timedelta": (lambda value: [value.days, value.seconds, value.microseconds], _spread),
-    "types.SimpleNamespace": (vars, _made),
+    "builtins.range": (lambda value: [value.start, value.stop, value.step], _from_parts),
+    "datetime.timedelta": (
+        lambda value: [value.days, value.seconds, value.microseconds],
+        _from_parts,
+    ),
+    "types.SimpleNamespace": (vars, operator.call),
 }
 
 
@@ -65,7 +69,7 @@ def pack(value: Any, depth: int = 0) -> object:
         raise Unstable(f"a {kind.__qualname__}")
     take_apart, make = _TYPES[name]
     content = take_apart(value)
-    if make is _iso and repr(make(kind, content)) != repr(value):
+    if make is _from_iso and repr(make(kind, content)) != repr(value):
         raise Unstable(f"a {kind.__qualname__} with a named time zone")
     return {name: pack(content, depth + 1)}
 

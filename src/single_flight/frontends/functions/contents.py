@@ -1,4 +1,4 @@
-"""What one object holds."""
+"""Takes one object apart into the values that it holds."""
 
 import collections
 import contextlib

@@ -10,7 +10,7 @@ from typing import Any, Self
 lazy from single_flight.frontends.functions.reach import Reach
 
 _PROCESS = os.urandom(8).hex()
-_kept: dict[int, object] = {}  # Alive, so that no other object gets the same id.
+_kept_alive: dict[int, object] = {}  # So that no other object gets the same id.
 _first_seen: dict[CodeType, set[int]] = {}  # The opaque objects of each function's first call.
 
 
@@ -22,9 +22,9 @@ class Definition:
         self.files = (file,) if os.path.isfile(file) else ()
         self.folder = os.path.dirname(file) if self.files else os.path.realpath(os.getcwd())
         self._calls: list[None] = []  # One for each call in progress.
-        self._filled: list[Any] = []
-        self._left: list[int] = []  # Their lengths, as the last call left them.
-        self._epoch = os.urandom(8).hex()
+        self._filled: list[Any] = []  # The containers that the function only adds to.
+        self._last_lengths: list[int] = []  # Their lengths when the last call ended.
+        self._epoch = os.urandom(8).hex()  # It changes when someone else changes those.
 
     def __deepcopy__(self, _: object) -> Self:
         """nox copies a session's function with its attributes."""
@@ -34,12 +34,14 @@ class Definition:
         """The values as they are now, and what limits the call to this process, if anything."""
         reach = Reach(self._function, self._inner)
         opaque = set(map(id, reach.opaque))
-        _kept.update((id(each), each) for each in (*reach.opaque, *reach.enclosed, *reach.filled))
+        _kept_alive.update(
+            (id(each), each) for each in (*reach.opaque, *reach.enclosed, *reach.filled)
+        )
         replaced = opaque - _first_seen.setdefault(self._inner.__code__, opaque)
         own: list[object] = [*sorted(replaced), *map(id, reach.enclosed), *map(id, reach.filled)]
         if reach.filled:
             # What an earlier call added is still there for this one, unless someone took it out.
-            if len(self._calls) == 1 and self._left not in ([], _lengths(reach.filled)):
+            if len(self._calls) == 1 and self._last_lengths not in ([], _lengths(reach.filled)):
                 self._epoch = os.urandom(8).hex()
             self._filled = reach.filled
             own.append(self._epoch)
@@ -51,7 +53,7 @@ class Definition:
         try:
             yield
         finally:
-            self._left = _lengths(self._filled)
+            self._last_lengths = _lengths(self._filled)
             self._calls.pop()
 
 

@@ -34,20 +34,20 @@ type Reader = Callable[[], list[object]]
 class Reach:
     """One look at all those values. The project's code is followed, and a library's is not."""
 
-    def __init__(self, function: object, home: FunctionType) -> None:
-        """`home` is the function inside its decorators. Its package is the project's, anywhere."""
+    def __init__(self, function: object, task: FunctionType) -> None:
+        """`task` is the function inside its decorators. Its package is the project's, anywhere."""
         self.words: list[str] = []  # Equal only for equal values.
         self.mentioned: set[str] = set()  # The names in the code that was reached.
         self.files: set[str] = set()  # The files of that code.
         self.opaque: list[object] = []  # Objects that may hold more than we can see.
-        self.enclosed: list[object] = []  # Those of them that `home` closes over.
+        self.enclosed: list[object] = []  # Those of them that `task` closes over.
         self.filled: list[Any] = []  # Lists and sets that the code adds to and never reads.
-        self._home = home
-        self._package = str(home.__globals__.get("__name__")).partition(".")[0]
+        self._task = task
+        self._package = str(task.__globals__.get("__name__")).partition(".")[0]
         self._seen: dict[int, tuple[int, object]] = {}
         self._watched: list[tuple[str, Reader, list[object]]] = []
         self._namespaces: list[tuple[str, Mapping[str, object], set[str]]] = []
-        self._queue = collections.deque((each, home.__name__, 0) for each in (function, home))
+        self._queue = collections.deque((each, task.__name__, 0) for each in (function, task))
         while self._queue:
             while self._queue:
                 self._visit(*self._queue.popleft())
@@ -61,7 +61,7 @@ class Reach:
                 return name
         return ""
 
-    def _hold(self, name: str, read: Reader, depth: int = 0) -> None:
+    def _include(self, name: str, read: Reader, depth: int = 0) -> None:
         self._describe(name, self._watch(name, read), depth)
 
     def _watch(self, name: str, read: Reader) -> list[object]:
@@ -112,10 +112,10 @@ class Reach:
                 self._queue.append((wrapped, name, 0))
             return
         names = names_in(code)
-        self.words += place_of(code)
+        self.words += _place_of(code)
         self.files.add(code.co_filename)
         self.mentioned |= names.mentioned
-        self._hold(f"a default of {function.__name__}", functools.partial(_items, function))
+        self._include(f"a default of {function.__name__}", functools.partial(_items, function))
         self._namespaces.append((function.__name__, vars(function), set()))
         everything = _public(scope) if names.mentioned & _ANY_GLOBAL else ()
         for variable in dict.fromkeys((*names.variables, *everything)):
@@ -124,10 +124,10 @@ class Reach:
                 read = functools.partial(_items, cells[variable])
             if variable in names.only_filled and type(read()[0]) in (list, set, collections.deque):
                 self.filled += read()
-            elif variable in cells and function is self._home:
-                self._hold(variable, read, depth=-1)
+            elif variable in cells and function is self._task:
+                self._include(variable, read, depth=-1)
             else:
-                self._hold(variable, read)
+                self._include(variable, read)
         modules = filter(self._is_own_module, _imported(names, scope.get("__package__")))
         self._queue.extend((module, name, 0) for module in modules)
 
@@ -143,7 +143,7 @@ class Reach:
         self._queue.extend((each, kind.__name__, 0) for each in (*kind.__bases__, *methods))
 
     def _object(self, value: object, name: str, depth: int) -> None:
-        """`depth` counts the library's objects around it, and is -1 inside `home`'s closure."""
+        """`depth` counts the library's objects around it, and is -1 inside `task`'s closure."""
         kind = type(value)
         self.words.append(kind.__qualname__)
         if own := self._is_own_class(kind):
@@ -157,7 +157,7 @@ class Reach:
             parts = self._watch(name, functools.partial(_items, value))
             self._describe(name, without_environment(parts) if kind is dict else parts, depth)
         if own and "_value_" not in attributes:
-            self._hold(name, functools.partial(_attributes, value, "__"), depth)
+            self._include(name, functools.partial(_attributes, value, "__"), depth)
         elif "__wrapped__" in attributes:  # Such as a host's task, which counts its own calls.
             self._queue.append((attributes["__wrapped__"], name, 0))
         elif not known:
@@ -173,7 +173,7 @@ class Reach:
             plain = kind.__name__.endswith("Namespace")
             hidden = "__" if plain or kind.__module__ == "configparser" else "_"
             inside = depth if plain else max(depth, 0) + 1
-            self._hold(name, functools.partial(_attributes, value, hidden), inside)
+            self._include(name, functools.partial(_attributes, value, hidden), inside)
             if plain or (not attributes and kind.__module__ == "dataclasses"):
                 return
         if depth < 0:
@@ -192,7 +192,7 @@ class Reach:
                 done.update(new)
                 self.words += new
                 for key in new:
-                    self._hold(f"{owner}.{key}", functools.partial(_variable, namespace, key))
+                    self._include(f"{owner}.{key}", functools.partial(_variable, namespace, key))
         if not self._queue:  # The code may also give them an attribute that they lack.
             for owner, namespace, _ in self._namespaces:
                 read = functools.partial(self._added, namespace, set(namespace))
@@ -218,13 +218,13 @@ class Reach:
         return self._is_own(found.get("__name__"), file)
 
     def _is_own_class(self, kind: type) -> bool:
-        if kind.__module__ == self._home.__globals__.get("__name__"):
+        if kind.__module__ == self._task.__globals__.get("__name__"):
             return True
         module = sys.modules.get(kind.__module__)
         return module is None or (kind.__module__ != "builtins" and self._is_own_module(module))
 
 
-def place_of(code: CodeType) -> list[str]:
+def _place_of(code: CodeType) -> list[str]:
     """Where code is written, or the code itself if it has no file."""
     if os.path.isfile(file := real_path(code.co_filename)):
         return [file, code.co_qualname, str(code.co_firstlineno)]
