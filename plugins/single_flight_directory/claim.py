@@ -1,4 +1,10 @@
-"""One numbered directory, which stands for one hold on a latch."""
+"""One numbered directory, which stands for one hold on a latch.
+
+An example is `.single-flight/locks/NAME.claims/7/`. Its holder writes
+its pid, host and start to `owner.json` inside, and touches that every second. Without a readable
+one, the directory's age counts. Callers whose machine has just woken give holders 5 s to show a
+heartbeat.
+"""
 
 import contextlib
 import enum

@@ -1,4 +1,8 @@
-"""Lists the commands that a shell script would run."""
+"""Lists the commands that a shell script would run.
+
+tree-sitter-bash rejects some valid here-documents, such as `python - <<EOF 2>&1 | tail`, and the
+whole command then passes. So does one of more than 100,000 characters.
+"""
 
 import os
 from collections.abc import Iterator

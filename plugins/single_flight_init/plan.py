@@ -1,4 +1,9 @@
-"""Everything that `init` means to do. Nothing is written until every file has been understood."""
+"""Everything that `init` means to do. Nothing is written until every file has been understood.
+
+- Every file is staged first and then replaced atomically.
+- Nothing is written if a file does not parse, is not UTF-8, is read-only, links out of the project,
+  or changed while `init` was asking. The message names the file.
+"""
 
 import os
 import shlex

@@ -1,4 +1,15 @@
-"""Translates a call of an invoke task."""
+"""Translates a call of an invoke task.
+
+- The key has the context's `cwd`, prefixes and remainder, invoke's config (so `-w` and `-e` count),
+  and a Fabric connection's host, port and user. The rest of the command line counts only if the
+  task reads `sys.argv`, so `inv lint test` shares with `inv test`.
+- Followers get the leader's `UnexpectedExit` or `Exit`, so `inv` prints and exits the same. The
+  `Result` inside has its command and output only if the run was hidden, and never its environment.
+- A `c.run` that is killed leaves the task without a verdict, even with `warn=True`. That does not
+  hold for one that its own `timeout` ends, or one with `asynchronous=True`. If SIGKILL ends the
+  latter, and not through `runner.kill()`, the result is not stored.
+- invoke gives `pty=True` commands 80 by 24 characters when the leader is not on a terminal.
+"""
 
 import contextvars
 import weakref

@@ -1,4 +1,13 @@
-"""Tells a killed script from a failed one, where a package manager exits 1 for both."""
+"""Tells a killed script from a failed one, where a package manager exits 1 for both.
+
+Yarn 1 exits 1 when its script is killed, and so can a run across workspaces. The manager's last
+lines name the signal, so the flight has no verdict and is not stored. Yarn 4 reports every killed
+program as `SIGHUP`.
+
+`pnpm -r exec`, `pnpm --filter NAME exec` and `pnpm -r --no-bail run` can report a kill like any
+failure, so their failures are not stored. `node --run` can even report it as a pass, so a call
+around it is never replayed.
+"""
 
 import re
 lazy import signal

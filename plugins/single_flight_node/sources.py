@@ -1,6 +1,23 @@
 """The inputs of a TypeScript project: what it includes, and all that those files import.
 
 Where TypeScript would choose one of several files, all of them count.
+
+An entry `tsconfig:PATH` stands for:
+- the config and all that it `extends`, with comments and trailing commas allowed;
+- `files`, `include` and `typeRoots`, whether or not git ignores them (`exclude` is not applied);
+- each project in `references`, and the declarations that it has built;
+- every file that these import or reference, at any depth, by a relative path, `paths`, `baseUrl` or
+  `rootDirs`;
+- all source and JSON of a workspace package that they import, and of their own package if they use
+  `#imports` or its name;
+- the `package.json` above each of these files.
+
+A content mapper can read any file. So with `contentMappers`, the whole worktree counts, and so do
+the included or imported files with a mapper's extensions that git ignores.
+
+Imports are found by their text, with no compiler run, and only changed files are read again. If a
+base config cannot be found, as inside a Plug'n'Play archive, all source and JSON in the worktree
+counts.
 """
 
 import os

@@ -1,4 +1,15 @@
-"""Puts a flight around all of a session, as nox makes the virtualenv before it calls the body."""
+"""Puts a flight around all of a session, as nox makes the virtualenv before it calls the body.
+
+- The key has the session's name, parameters, posargs, interpreter and backend, the values that it
+  can reach, and the flags that change a result, such as `-r`, `-R` and `--error-on-external-run`.
+  The session's own virtualenv is an input only with `-R`, so a new release of an unpinned package
+  is picked up when the result expires.
+- Calls with other posargs wait for each other, since they share the virtualenv.
+- `--install-only`, a missing interpreter and a failed prerequisite are never stored.
+- `session.notify`, `session.skip` and `session.error` are replayed, and `requires=` sees the
+  result.
+- A session that another calls as a function runs alone.
+"""
 
 import contextvars
 import functools

@@ -1,4 +1,15 @@
-"""A connection on which nothing blocks for long, and which a keeper can take over."""
+"""A connection on which nothing blocks for long, and which a keeper can take over.
+
+The 30 s after which the server frees a silent holder's lock rest on TCP keep-alives and, from
+PostgreSQL 14, on `idle_session_timeout`. Behind a proxy, which answers keep-alives itself, only the
+latter works.
+
+A pooler in session mode works. One in transaction or statement mode cannot hold the lock. When the
+server's pid differs from the one announced at login, single-flight opens a second connection for a
+moment, and refuses if the two are served by one process or the first changes process. During the
+flight, a change of process counts as a lost lock. A pooler that happens to keep both connections on
+their own processes throughout that check passes it.
+"""
 
 import contextlib
 import os

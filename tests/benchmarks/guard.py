@@ -1,4 +1,8 @@
-"""Times the guard against a bare interpreter start: `python tests/benchmarks/guard.py`."""
+"""Times the guard against a bare interpreter start: `python tests/benchmarks/guard.py`.
+
+It takes medians of 100 interleaved rounds, and fails if an unrelated command costs more than 2.5
+times the bare start.
+"""
 
 import json
 import os

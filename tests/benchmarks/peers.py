@@ -1,4 +1,14 @@
-"""Runs single-flight beside its peers: `python tests/benchmarks/peers.py [WORK]...`"""
+"""Runs single-flight beside its peers: `python tests/benchmarks/peers.py [WORK]...`
+
+single-flight is installed from a wheel, turbo is its native binary, wireit has outputs (without
+which it shares nothing), go-task uses checksums, and telemetry is off. Each tree has a virtualenv
+and a `node_modules` beside it. In dirty Django, one Python file in nine is edited and has a new
+file beside it. After an edit, the machine gets a second to settle.
+
+When callers edit, the check prints the edits that it saw. wireit prints nothing for a run that it
+skips, so its count does not show a stale verdict. A handover is the time from the end of a `with
+lock` block to the start of the next holder's work.
+"""
 
 import argparse
 import contextlib

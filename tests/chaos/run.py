@@ -1,4 +1,31 @@
-"""Drives many callers of one task through edits and faults, and checks every promise it can."""
+"""Drives many callers of one task through edits and faults, and checks every promise it can.
+
+`python tests/chaos/run.py --seed 1 --calls 10000 --faults 1000`
+
+It keeps 20 callers of one task going, each drawn from a function, invoke, nox, make and a command
+with and without `reuse`, and a function and a command in a sandbox. Before one call in ten it edits
+the input, sometimes back to an earlier content. A quarter of the contents make the task fail. The
+faults are:
+
+- one of the four signals to the pid or the group of a leader, a follower or a waiter, or to a
+  keeper or a process of the task;
+- a caller suspended for up to a second;
+- `git clean -fdx`, a deleted cache folder, or half of a state folder's files cut short or
+  overwritten.
+
+The seed drives every draw, but the order of events is the machine's, so no two runs are the same.
+The checker reads only what callers saw and a journal that the task and its child write as they run.
+The run stops at the first of these violations:
+
+- A flight writes to the journal after another has started.
+- A caller that was not signalled gets a traceback, anything but the output of one finished flight,
+  the wrong exit status, or word of a kill that never was.
+- A verdict is for a content that the input did not have at any time during that call.
+- No caller ends for 120 seconds, or a process is left 45 seconds after the last one.
+
+With `--broken-lock`, each process gets a task lock of its own, and the checker must report
+overlapping flights.
+"""
 
 import argparse
 import collections

@@ -83,6 +83,7 @@ def test_the_manual_shows_real_output_and_every_json_key(project, report):
 
     project.run(["single-flight", "run", "lint"])  # The manual's `clean` left nothing to compare.
     project.write("input.txt", "two")
+    page = (REPOSITORY / "docs/reference/formats.md").read_text("utf-8")
     project.hold()
     project.start(project.task("command", lock="db")).says("read")
     project.start(project.task("command", name="other", lock="db")).says("waiting")

@@ -1,4 +1,9 @@
-"""Flights of different keys share the machine by the memory that they were seen to need."""
+"""Flights of different keys share the machine by the memory that they were seen to need.
+
+Waiters for memory go in order of arrival, so small tasks cannot starve a large one. Waiters for a
+slot hold up only their own task. The limits of the caller's cgroups count. Without a writable cache
+folder, admission works per worktree.
+"""
 
 import time
 from typing import NamedTuple

@@ -1,4 +1,10 @@
-"""Notices output in which the worktree's path cannot be replaced by another's."""
+"""Notices output in which the worktree's path cannot be replaced by another's.
+
+Another worktree gets plain text with its own path in it. Output that holds the path and is binary
+or gives its own lengths stays in its worktree, and so does compressed output.
+
+A path in an encoding that we do not know, such as base64, reaches another worktree as it is.
+"""
 
 import os
 import re

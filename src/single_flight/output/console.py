@@ -1,4 +1,9 @@
-"""The caller's own output streams: the task's bytes go there, and our lines."""
+"""The caller's own output streams: the task's bytes go there, and our lines.
+
+When a flight is cut short or its caller leaves, the terminal's modes, cursor, screen and colour are
+put back. Only a caller that dies without running any code cannot do that: any caller after SIGKILL,
+and a Python host after a SIGTERM or SIGHUP that it does not handle.
+"""
 
 import codecs
 import contextlib

@@ -1,4 +1,13 @@
-"""Whether a flight's input and output fit a caller whose own streams are arranged differently."""
+"""Whether a flight's input and output fit a caller whose own streams are arranged differently.
+
+Whom a flight serves, if its leader's standard output and error:
+- lead to one place, as on a terminal or with `2>&1`: Callers of the same kind. The task writes to
+  one stream, so its lines keep their order.
+- are apart: Callers of the same kind, and the others unless the task wrote to both streams at once.
+  Those get the output when the flight ends.
+
+A result of each kind is stored, so the two kinds cost at most one more run.
+"""
 
 import os
 import stat

@@ -1,4 +1,7 @@
-"""Shows a flight's output to a caller who may have another terminal, or another worktree."""
+"""Shows a flight's output to a caller who may have another terminal, or another worktree.
+
+Followers and replays never get a terminal query, whose answer would land in their shell.
+"""
 
 import os
 import re

@@ -1,4 +1,8 @@
-"""What `doctor` finds among the machine's processes and memory."""
+"""What `doctor` finds among the machine's processes and memory.
+
+A heavy process has 256 MiB of memory, or 2 seconds of CPU time at 5% of a core or more. Only the
+user's own processes count, and a sandbox may hide some. Findings from history go back one day.
+"""
 
 import os
 import shlex

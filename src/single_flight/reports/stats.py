@@ -1,4 +1,9 @@
-"""What history adds up to."""
+"""What history adds up to.
+
+A caller that dies of SIGKILL leaves no record. Following a flight is not waiting. "Reuse would
+save" counts passes with `reuse` off that repeated a pass of the hour before, with no input touched
+between, so it is a lower bound.
+"""
 
 from collections import Counter, defaultdict
 from operator import attrgetter

@@ -1,4 +1,8 @@
-"""Bounds the state that is not a stored result. To lose any of it costs time, never a verdict."""
+"""Bounds the state that is not a stored result. To lose any of it costs time, never a verdict.
+
+A worktree keeps the records of its 500 latest tasks, the file lists of at least 8, and at least 32
+indexes of files. What is unused goes after a month, or a week in the cache's folder for a worktree.
+"""
 
 import contextlib
 import os

@@ -1,4 +1,8 @@
-"""The output of flights that were not stored. It may hold secrets, so it is kept only briefly."""
+"""The output of flights that were not stored. It may hold secrets, so it is kept only briefly.
+
+A log that outgrows an eighth of the disk's free space is emptied: the leader still gets all the
+output, and other callers run in turn.
+"""
 
 import contextlib
 import os

@@ -1,4 +1,8 @@
-"""Finds what is under an entry of `outputs`."""
+"""Finds what is under an entry of `outputs`.
+
+In a glob, `[id]` also matches that very name. A glob follows no links. It does search
+`node_modules`, so a `!` entry for that folder makes a wide glob quicker.
+"""
 
 import contextlib
 import math

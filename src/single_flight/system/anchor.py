@@ -1,4 +1,8 @@
-"""A lock that has no file, so nobody can delete it and a full disk cannot refuse it."""
+"""A lock that has no file, so nobody can delete it and a full disk cannot refuse it.
+
+It exists on Linux only. Elsewhere a flight's lock rests on its two files, so if both are deleted, a
+newcomer can start beside the flight in the 50 ms before its keeper locks again.
+"""
 
 import contextlib
 import os

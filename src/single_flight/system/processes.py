@@ -1,4 +1,8 @@
-"""Finds, measures and stops a flight's processes, and measures the machine's memory."""
+"""Finds, measures and stops a flight's processes, and measures the machine's memory.
+
+A process escapes a stop if it clears its environment, leaves its process group and loses its parent
+before the keeper has seen it. The keeper looks at least twice a second.
+"""
 
 import contextlib
 import os

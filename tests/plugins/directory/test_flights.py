@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import re
 import shutil
 import signal
 import sys
@@ -215,9 +214,7 @@ class TestMixedSettings:
 
 
 def test_the_documented_provider_conforms(project):
-    [code] = re.findall(
-        r"(?s)```python\n(.*?)```", (REPOSITORY / "docs/reference/providers.md").read_text()
-    )
+    code = (REPOSITORY / "tests/plugins/directory/file_latch.py").read_text()
     project.write("test_mine.py", code)
     (project.folder / "home/sitecustomize.py").unlink()
     suite = project.run([sys.executable, "-m", "pytest", "-q", "test_mine.py"])

@@ -1,4 +1,8 @@
-"""What the guard refuses and passes, judged in this process."""
+"""What the guard refuses and passes, judged in this process.
+
+The commands are model-labelled. The guard was developed against them, so they are no estimate of
+its accuracy on others.
+"""
 
 import random
 from pathlib import Path

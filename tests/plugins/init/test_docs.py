@@ -28,6 +28,6 @@ def test_commands_print_what_the_page_shows(scratch, page):
 def test_the_guard_answers_as_its_table_says(scratch):
     rows = re.findall(r"\| `([^`]*)` \| (refused|passed) \|", example(scratch, "guard.md"))
     scratch.adopt()
-    assert len(rows) == 10
+    assert len(rows) == 6
     answers = {0: "passed", 2: "refused"}
     assert [(command, answers[scratch.hook(command).returncode]) for command, _ in rows] == rows

@@ -1,4 +1,10 @@
-"""Carries a return value to other callers as JSON. Reading it builds only the types named here."""
+"""Carries a return value to other callers as JSON. Reading it builds only the types named here.
+
+Plain data is `None`, booleans, numbers, text, bytes, paths, dates, times, UUIDs and ranges, and
+lists, tuples, sets, frozensets, dicts, frozendicts and counters of these. The user's classes are
+not, named tuples and enums included. In another worktree, paths and text name that worktree, and
+bytes stay as they are.
+"""
 
 import importlib
 import math

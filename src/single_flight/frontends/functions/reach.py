@@ -1,4 +1,17 @@
-"""The values that a function can reach: through its closure, its globals and the code it calls."""
+"""The values that a function can reach: through its closure, its globals and the code it calls.
+
+- A library's object counts by its public attributes, and a logger, lock or console by little more
+  than its type. A function that closes over any other library object is shared only among its
+  process's threads.
+- The command line counts if the code names `sys.argv` or `parse_args`, or uses a library's object
+  that may have been made from it, such as a database connection.
+- A flight may show more: a library reads `sys.argv`, or outside source is imported only then. That
+  flight is not shared, and the task's later calls count what it showed.
+
+A list or set that the function only adds to, as in `calls.append(x)`, does not count as changed.
+The function is then shared within its process, where each caller finds what was added, until
+someone else changes its length.
+"""
 
 import collections
 import functools

@@ -1,4 +1,8 @@
-"""Notices input that arrives during a flight."""
+"""Notices input that arrives during a flight.
+
+- A task that gives up on an open, empty pipe, as `read -t 1` does, is taken not to need input.
+- Watching a socket on standard input sets its `SO_PEEK_OFF`, so `MSG_PEEK` on it finds nothing.
+"""
 
 import contextlib
 import fcntl

@@ -1,4 +1,11 @@
-"""Passes the leader's keystrokes to a command that has a terminal of its own."""
+"""Passes the leader's keystrokes to a command that has a terminal of its own.
+
+In a pipeline or a git hook, the task still has `/dev/tty`. A command is passed keys only once it
+uses that terminal, so a pager beside it keeps its own. What it writes there is for the leader
+alone.
+
+Ctrl-C, Ctrl-Z and the quit key are never passed on.
+"""
 
 import contextlib
 import os
