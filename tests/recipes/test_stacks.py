@@ -27,10 +27,11 @@ def shell(project, script):
 
 
 def install(project, package):
-    site = project.folder / "site"
-    uv = [need("uv"), "pip", "install", "--python", sys.executable, "--target", site]
-    all_pass([project.run([*uv, package])])
-    project.env |= {"PYTHONPATH": str(site), "PATH": f"{site}/bin:{project.env['PATH']}"}
+    """Into a virtualenv, since a folder on PYTHONPATH would be read file by file for the key."""
+    uv, venv = need("uv"), project.folder / "venv"
+    all_pass([project.run([uv, "venv", "--python", sys.executable, venv])])
+    project.env |= {"VIRTUAL_ENV": str(venv), "PATH": f"{venv}/bin:{project.env['PATH']}"}
+    all_pass([project.run([uv, "pip", "install", package])])
 
 
 def test_a_uv_project_from_the_first_page_to_its_recipe(project):
