@@ -70,3 +70,18 @@ def test_path_counts_by_what_it_resolves_to(keys, project):
     assert differs(keys, path("a"), path("same")) == ""
     assert differs(keys, path("a", "b"), path("b", "a")) == "PATH differs"
     assert differs(keys, path("a"), path("b"), ignore_env=["PATH"]) == ""
+
+
+@pytest.mark.parametrize("interface", ["command", "make"])
+def test_pass_env_gives_and_counts_only_what_it_names(project, interface):
+    show = ["sh", "-c", "echo $APP_MODE/$APP_TOKEN/$OTHER/$HOME"]
+    check = project.task(interface, show, reuse=True, pass_env=["APP_*", "!APP_TOKEN"])
+    env = {"APP_MODE": "a", "APP_TOKEN": "1", "OTHER": "1", "HOME": str(project.folder / "home")}
+    assert project.run(check, env=env).out == f"a///{env['HOME']}\n"
+    assert project.run(check, env=env | {"APP_TOKEN": "2", "OTHER": "2"}).how == "reused"
+    assert "APP_MODE differs" in project.run(check, env=env | {"APP_MODE": "b"}).err
+
+
+def test_a_function_cannot_take_pass_env(project):
+    call = project.run(project.task("function", pass_env=["CI"]))
+    assert call.status and "pass_env is for commands" in call.err and "Traceback" not in call.err

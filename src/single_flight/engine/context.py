@@ -7,6 +7,7 @@ from typing import NamedTuple
 from pluggy import HookRelay
 
 from single_flight.engine import registry
+from single_flight.keys import environment
 from single_flight.keys.reader import KeyReader, Recalled
 from single_flight.model.call import Call
 from single_flight.model.config import Config
@@ -39,6 +40,8 @@ def open_context(
     call: Call, workspace: Workspace, say: Callable[[str], None], recalled: Recalled | None = None
 ) -> Context:
     hook = registry.hooks()
+    if call.options.pass_env is not None:
+        call = call._replace(env=environment.passed(call.env, call.options.pass_env))
     keys = KeyReader(call, workspace, hook, recalled)
     context = Context(keys.call, workspace, keys, hook, [], say)
     if call.options.reuse and not call.unshared:

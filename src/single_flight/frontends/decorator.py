@@ -63,6 +63,11 @@ def single_flight(target: Any = None, /, **keywords: Any) -> Any:
     where = f"{frame.f_code.co_filename}:{frame.f_lineno}: @single_flight"
     with reported_if_uncaught():
         options = parse_options(keywords, where)
+        if options.pass_env is not None:
+            raise UsageError(
+                f"{where}: pass_env is for commands and make targets, since a function "
+                "has seen all of its process's variables; use ignore_env"
+            )
 
     def wrap(function: Any) -> Any:
         return _wrap(function, options, where)

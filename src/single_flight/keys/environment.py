@@ -72,6 +72,32 @@ _PROXY_PARTS = (
     "CLOUDSDK_PROXY_PASSWORD",
     "SRT_SSH_PROXY_COMMAND",
 )
+# What `pass_env` always lets through: the basics, Windows's, make's, and a flight's own.
+_BASE = frozenset(
+    """
+    PATH HOME USER LOGNAME TMPDIR TMP TEMP TERM COLORTERM NO_COLOR XDG_CACHE_HOME
+    SYSTEMROOT WINDIR COMSPEC PATHEXT USERPROFILE USERNAME APPDATA LOCALAPPDATA
+    MAKEFLAGS MFLAGS MAKELEVEL MAKEFILES CARGO_MAKEFLAGS GIT_TRACE2
+    """.split()  # noqa: SIM905
+)
+
+
+def passed(env: Mapping[str, str], globs: Sequence[str]) -> frozendict[str, str]:
+    """The variables that a task with `pass_env` is given."""
+    always = _BASE.union(HOOK_VARIABLES if "GIT_EXEC_PATH" in env else ())
+
+    def passes(name: str) -> bool:
+        if name in always or name.startswith(("SINGLE_FLIGHT_", *_SANDBOXES)):
+            return True
+        return _last_match(name, globs) or False
+
+    return frozendict({name: value for name, value in env.items() if passes(name)})
+
+
+def _last_match(name: str, globs: Sequence[str]) -> bool | None:
+    """Whether the last glob that matches has no `!` before it."""
+    matches = (glob for glob in reversed(globs) if fnmatchcase(name, glob.removeprefix("!")))
+    return next((not glob.startswith("!") for glob in matches), None)
 
 
 def counted(
@@ -86,10 +112,8 @@ def counted(
     """
     found = {}
     for name, value in {**given, **env}.items():
-        ignored = name not in env or _only_tells_callers_apart(name, value, given)
-        for glob in globs:
-            if fnmatchcase(name, glob.removeprefix("!")):
-                ignored = not glob.startswith("!")
+        if (ignored := _last_match(name, globs) if globs else None) is None:
+            ignored = name not in env or _only_tells_callers_apart(name, value, given)
         if not ignored:
             if name.upper().endswith(_PROXIES) or name == "GIT_SSH_COMMAND":
                 value = re.sub(_LOCAL_PROXY, "<local>", value)

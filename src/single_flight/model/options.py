@@ -29,6 +29,7 @@ class Options(NamedTuple):
     timeout: float | None = None
     port: int | None = None
     learn: bool = True
+    pass_env: tuple[str, ...] | None = None
 
 
 def _text(value: object) -> str:
@@ -84,6 +85,7 @@ _SPECS: dict[str, tuple[Callable[[object], object], str, str]] = {
     "outputs": (_texts, "PATH", "what the task builds, to be restored; turns reuse on"),
     "key": (_key, "COMMAND", "a shell command whose output counts"),
     "ignore_env": (_texts, "GLOB", "variables that do not count; !NAME counts one again"),
+    "pass_env": (_texts, "GLOB", "give it only these variables and a few basic ones"),
     "join": (_switch, "", "every call runs, one at a time"),
     "lock": (_texts, "NAME", "hold [worktree:|repo:|team:]NAME[:shared] for the flight"),
     "slots": (_count, "N", "most flights at once across the repository's worktrees"),
