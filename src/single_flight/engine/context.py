@@ -14,9 +14,12 @@ from single_flight.model.config import Config
 from single_flight.model.errors import UsageError, suggest
 from single_flight.model.latch import Latch
 from single_flight.model.result import Store
+from single_flight.results.local import LocalStore
 from single_flight.workspace.config import load_config
 from single_flight.workspace.folders import Workspace
 from single_flight.workspace.worktree import find_root
+
+MOST_OFFERS = 1000  # Taken from one plugin's list, which may never end.
 
 
 class Context(NamedTuple):
@@ -26,6 +29,7 @@ class Context(NamedTuple):
     hook: HookRelay
     stores: list[Store]
     say: Callable[[str], None]
+    faults: list[str]  # What plugins have raised. Only the first is told.
 
     @contextlib.contextmanager
     def surviving(self, what: str) -> Iterator[None]:
@@ -33,7 +37,9 @@ class Context(NamedTuple):
         try:
             yield
         except Exception as error:
-            self.say(f"{what} failed, so the call goes on without it: {cause_of(error)}")
+            self.faults.append(cause_of(error))
+            if len(self.faults) == 1:
+                self.say(f"{what} failed, so the call goes on without it: {self.faults[0]}")
 
 
 def open_context(
@@ -43,10 +49,13 @@ def open_context(
     if call.options.pass_env is not None:
         call = call._replace(env=environment.passed(call.env, call.options.pass_env))
     keys = KeyReader(call, workspace, hook, recalled)
-    context = Context(keys.call, workspace, keys, hook, [], say)
+    context = Context(keys.call, workspace, keys, hook, [], say, [])
     if call.options.reuse and not call.unshared:
         with context.surviving("a store"):
-            context.stores.extend(hook.single_flight_store(call=keys.call, workspace=workspace))
+            found = hook.single_flight_store(call=keys.call, workspace=workspace)
+            context.stores.extend(sorted(found, key=lambda store: bool(store.remote)))
+        if context.faults:  # The local store must still hear of a failure that disproves a pass.
+            context.stores.append(LocalStore(workspace))
     return context
 
 

@@ -24,9 +24,7 @@ class Covering:
         self._call, self._keys = context.call, context.keys
         self._outputs = outputs
         self._on_arrival = on_arrival
-        self._git: dict[
-            str, str
-        ] = {}  # Git's state when the call joined, before the task changed it.
+        self._git: dict[str, str] = {}  # Git's state as the call joined.
 
     def why_not_join(
         self, flight: Flight, header: Header, is_earlier: bool, last_reads: Sequence[Read]
@@ -36,9 +34,8 @@ class Covering:
             return Miss("streams", [why])
         if header.worktree != self._call.root:
             serves = self.is_equal(header) or self._likely_serves(flight, header, last_reads)
-            return (
-                None if serves and self._call.options.reuse and flight.is_live() else Miss("inputs")
-            )
+            serves = serves and bool(self._call.options.reuse) and flight.is_live()
+            return None if serves else Miss("inputs")
         self._git = git_state(self._context.workspace, self._call.env)
         # A flight that began after the call arrived covers its edits, whatever they were.
         if not is_earlier and header.call == self._on_arrival.call:
@@ -49,10 +46,9 @@ class Covering:
             return edits
         # A task with effects may have made the file, such as a database, and the user removed it.
         listing, root = survey.files.listing, self._call.root
-        if not self._call.options.reuse and (
-            folder := stirred_folder(listing, root, header.started)
-        ):
-            return Miss("stirred", [f"a file has come and gone in {folder}"])
+        folder = "" if self._call.options.reuse else stirred_folder(listing, root, header.started)
+        if folder:
+            return Miss("transient", [f"a file has come and gone in {folder}"])
         return self._keys.check(header.reads)
 
     def is_equal(self, header: Header) -> bool:
@@ -96,10 +92,8 @@ class Covering:
 
     def _likely_serves(self, flight: Flight, header: Header, last_reads: Sequence[Read]) -> bool:
         """Whether a traced flight's worktree differs only in what the task last left unread."""
-        if (
-            not (header.traced and self._call.options.learn and last_reads)
-            or last_reads[0].source != UNTRACED
-        ):
+        was_traced = last_reads and last_reads[0][0] == UNTRACED
+        if not (header.traced and self._call.options.learn and was_traced):
             return False
         if self._call.fresh or not (theirs := read_manifest(flight.file(MANIFEST))):
             return False
@@ -107,4 +101,4 @@ class Covering:
         folders = (
             os.path.dirname(path) or "." for path, how in changes.items() if how != "changed"
         )
-        return {*changes, *folders}.isdisjoint(read.name for read in last_reads)
+        return {*changes, *folders}.isdisjoint(name for _, name, _ in last_reads)

@@ -5,7 +5,7 @@ import itertools
 import time
 from collections.abc import Iterator
 
-from single_flight.engine.context import Context, cause_of
+from single_flight.engine.context import MOST_OFFERS, Context, cause_of
 from single_flight.flights.finding import announcement
 from single_flight.flights.keeper import FinishedFlight
 from single_flight.history import last
@@ -19,6 +19,7 @@ from single_flight.model.sources import Trace, Tracer
 from single_flight.model.units import show_size
 from single_flight.output.log import blocks
 from single_flight.results.logs import LONGEST_LOG, keep_log
+from single_flight.results.seal import sealed
 from single_flight.workspace import state
 lazy from single_flight.results.housekeeping import tidy
 lazy from single_flight.results.outputs import Built, Outputs
@@ -71,7 +72,7 @@ class Finishing:
         outcome, trace, verified = self._judge(flight.outcome)
         written = trace.writes if trace and not trace.gaps else None
         built = self._outputs.record(self._before, written) if self._outputs else None
-        reads = verified.reads if verified else []
+        reads = tuple(verified.reads if verified else ())  # No store can change a tuple.
         result = Result(
             self._key.identity, reads, outcome, flight.id, time.time(), call.root,
             flight.size, flight.checksum, self._key.sandbox, flight.terminals,
@@ -108,11 +109,8 @@ class Finishing:
                 reads.look_again()
                 trace = self._finish_trace()
             if trace and trace.void:
-                return (
-                    Outcome(75, VOID, f"void, as {trace.void}, which tracing disturbs"),
-                    None,
-                    None,
-                )
+                why = f"void, as {trace.void}, which tracing disturbs"
+                return Outcome(75, VOID, why), None, None
             if outcome.ending != FINISHED:
                 return outcome, None, None
             found = reads.verify(trace)
@@ -138,20 +136,20 @@ class Finishing:
         stores = self._context.stores
         for store in stores if not result.outcome.passed else ():
             with contextlib.suppress(Exception):  # Even if it cannot be kept, it disproves a pass.
-                for earlier in [] if store.remote else list(store.results(result.identity)):
+                listed = () if store.remote else store.results(result.identity)
+                for earlier in list(itertools.islice(listed, MOST_OFFERS)):
                     if earlier.outcome.passed and not self._context.keys.check(earlier.reads):
                         store.forget(earlier)
         if flight.size > LONGEST_LOG:
             return f"its output is over {show_size(LONGEST_LOG)}"
         if built and built.missing and result.outcome.passed:
             return f"outputs: {built.missing} matches nothing"
-        result = built.added_to(result) if built else result
+        result = sealed(built.added_to(result) if built else result)
         refusals = []
         for store in stores:
+            body = itertools.chain(self._log(flight), built.blocks() if built else ())
             try:
-                store.put(
-                    result, itertools.chain(self._log(flight), built.blocks() if built else ())
-                )
+                store.put(result, body)
             except Exception as error:
                 refusals.append(cause_of(error))
         return "; ".join(refusals) if len(refusals) == len(stores) else ""

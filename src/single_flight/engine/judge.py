@@ -1,12 +1,13 @@
 """Checks what plugins offer. No result or flight answers a call unless the judge accepts it."""
 
+import itertools
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 
-from single_flight.engine.context import Context
-from single_flight.flights.flight import CANCEL, ENDED, HEADER, Flight, flights_of
-from single_flight.keys.sources import ANCHORS
+from single_flight.engine.context import MOST_OFFERS, Context
+from single_flight.flights.flight import CANCEL, ENDED, HEADER, Flight, Header, flights_of
+from single_flight.keys.sources import ASSUMED, UNTRACED
 from single_flight.locks import lineage
 from single_flight.model.key import Key, Read
 from single_flight.model.miss import Miss
@@ -14,8 +15,12 @@ from single_flight.model.outcome import ORDERED
 from single_flight.model.result import Result, Running, Store, Stored
 from single_flight.model.units import show_duration
 from single_flight.output.fit import why_streams_differ
+from single_flight.results.seal import is_intact
 lazy from single_flight.engine.covering import Covering
 lazy from single_flight.flights.servers import is_our_server
+
+_MOST_REFUSALS = 20  # A store may offer another useless result each time that it is asked.
+_FAILURES = ("failed", "sandbox")  # A failure disproves the passes before it, in any store.
 
 
 class Judge:
@@ -42,29 +47,24 @@ class Judge:
         self.key = self._context.keys.read()
 
     def fresh_result(self) -> Stored | Miss:
-        call, hook = self._context.call, self._context.hook
+        if len(self.refused) >= _MOST_REFUSALS:
+            return next(iter(self.refused.values()))
         misses = []
-        for stores in self._one_by_one():
-            with self._context.surviving("a store"):
-                offers = hook.single_flight_reuse(call=call, key=self.key, stores=stores)
-                if isinstance(found := self._first_fresh(offers or ()), Stored):
-                    return found
-                misses.append(found)
-                if found.code in ("failed", "sandbox"):  # No other store's pass outweighs that.
+        # Stores are asked one by one, so that one which fails takes no other with it.
+        for offer in itertools.chain.from_iterable(map(self._results_in, self.stores)):
+            if isinstance(offer, Miss):
+                misses.append(offer)
+            elif miss := self._objection(offer.result):
+                misses.append(miss)
+                if miss.code in _FAILURES:
                     break
+            else:
+                return offer
         return min(misses, key=_vagueness, default=Miss("no result"))
 
     def covering_flight(self) -> Running | None:
-        call, workspace = self._context.call, self._context.workspace
-        offers: Iterable[Running] = ()
-        with self._context.surviving("a plugin's search for a flight"):
-            found = self._context.hook.single_flight_join(
-                call=call, key=self.key, workspace=workspace
-            )
-            offers = (
-                [Running(*each) for each in found] if not isinstance(found, Miss | None) else ()
-            )
-        return next((each for each in offers if self._covers(Flight(workspace, each.path))), None)
+        found = (flight for flight, header in self._flights() if self._covers(flight, header))
+        return next((Running(flight.path) for flight in found), None)
 
     @property
     def covering(self) -> Covering:
@@ -72,39 +72,46 @@ class Judge:
             self._covering = Covering(self._context, self._outputs, self._on_arrival)
         return self._covering
 
-    def _one_by_one(self) -> list[list[Store]]:
-        """So that one which fails takes no other with it."""
-        return [[store] for store in self.stores] or [[]]
+    def _results_in(self, store: Store) -> Iterator[Stored | Miss]:
+        """Only the plugin's own faults are survived: the caller's errors are not thrown in here."""
+        call, hook = self._context.call, self._context.hook
+        with self._context.surviving("a plugin's search for a result"):
+            offers = hook.single_flight_reuse(call=call, key=self.key, stores=[store])
+            if isinstance(offers, Miss):
+                yield Miss("plugin", [str(offers)])
+                return
+            for result, holder in itertools.islice(offers or (), MOST_OFFERS):
+                if result.identity != self.key.identity:
+                    continue
+                yield Stored(result, holder) if is_intact(result) else Miss("damaged")
+                if time.time() - result.stored > call.options.reuse:
+                    return  # The rest are older still.
 
-    def _first_fresh(self, offers: Iterable[Stored] | Miss) -> Stored | Miss:
-        if isinstance(offers, Miss):
-            return Miss("plugin", [str(offers)])
-        misses = []
-        for stored in offers:
-            result = stored.result
-            if result.identity != self.key.identity or not any(
-                r.source in ANCHORS for r in result.reads[:1]
-            ):
-                continue
-            self._last_reads = self._last_reads or result.reads
-            age = time.time() - result.stored
-            expired = not 0 <= age <= self._context.call.options.reuse
-            miss = self._context.keys.check(result.reads)
-            if not miss and expired:
-                miss = Miss("expired", [show_duration(age)])
-            if not (miss := miss or self._objection(stored)):
-                return stored
-            misses.append(miss)
-            if miss.code in ("failed", "sandbox") or (expired and age > 0):
-                break  # A failure disproves the passes before it.
-        return min(misses, key=_vagueness, default=Miss("no result"))
+    def _flights(self) -> Iterator[tuple[Flight, Header | None]]:
+        call, workspace, hook = self._context.call, self._context.workspace, self._context.hook
+        with self._context.surviving("a plugin's search for a flight"):
+            offers = hook.single_flight_join(call=call, key=self.key, workspace=workspace)
+            offers = () if isinstance(offers, Miss | None) else offers
+            for offer in itertools.islice(offers, MOST_OFFERS):
+                flight = Flight(workspace, offer.path)
+                if call.options.port or flight.id not in self.passed_over:
+                    yield flight, flight.header()
 
-    def _objection(self, stored: Stored) -> Miss | None:
-        """Why a result whose reads hold does not answer this caller."""
-        call, result, outcome = self._context.call, stored.result, stored.result.outcome
+    def _objection(self, result: Result) -> Miss | None:
+        """Why a result with the call's identity does not answer it."""
+        call, outcome, reads = self._context.call, result.outcome, result.reads
+        anchor = reads[0][0] if reads else ""
+        if anchor != ASSUMED and not (anchor == UNTRACED and len(reads) > 1):
+            return Miss("damaged")
+        self._last_reads = self._last_reads or reads
+        if miss := self._context.keys.check(reads):
+            return miss
+        if not 0 <= (age := time.time() - result.stored) <= call.options.reuse:
+            return Miss("expired", [show_duration(age)])
         if outcome.verdict not in ("passed", "failed") or outcome.why_unstored:
             return Miss("damaged")
-        if not outcome.passed and not (call.options.reuse_failures or self._waited_for(result)):
+        # Callers share a failure that came while they waited, as its followers do.
+        if not (outcome.passed or call.options.reuse_failures or result.stored > call.arrived):
             return Miss("failed")
         if not outcome.passed and result.sandbox != self.key.sandbox:
             return Miss("sandbox")
@@ -116,19 +123,18 @@ class Judge:
             return Miss("bound")
         return self.refused.get(result.flight)
 
-    def _waited_for(self, result: Result) -> bool:
-        """Callers share a failure that came while they waited, as its followers do."""
-        return result.stored > self._context.call.arrived
-
-    def _covers(self, flight: Flight) -> bool:
+    def _covers(self, flight: Flight, header: Header | None) -> bool:
         call = self._context.call
         if call.options.port:
             return is_our_server(call, flight)
-        if flight.id in self.passed_over or not (header := flight.header()):
+        if not header:
             return False
         why: Miss | None = Miss("inputs")
         stopping = flight.has(CANCEL) or any(map(flight.id.endswith, lineage.inside()))
-        if not stopping and header.task == call.task.name:
+        # Only the task's own folder shows whether a flight here began before the call arrived.
+        folder = flight.path.removesuffix(f"/flights/{flight.id}")
+        is_own = folder in self._context.workspace.task_folders(call.task.name)
+        if not stopping and (is_own or header.worktree != call.root):
             is_earlier = flight.id in self._earlier
             why = self.covering.why_not_join(flight, header, is_earlier, self._last_reads)
             if why and is_earlier and flight.is_live():  # Later ones are the queue moving.

@@ -34,9 +34,7 @@ class Leading:
     def __init__(self, context: Context, console: Console, turn: Turn, why: Miss) -> None:
         call, workspace, keys = context.call, context.workspace, context.keys
         self._context, self._console, self._turn = context, console, turn
-        self._work: Command | Function = (
-            context.hook.single_flight_run(call=call, key=keys.key) or call.work
-        )
+        self._work = _work_for(context)
         self._private = call.unshared
         if isinstance(self._work, Command):
             _require_program(call, workspace, self._work.argv[0])
@@ -53,7 +51,7 @@ class Leading:
         self._untraced = ""
         self._undo = contextlib.ExitStack()
 
-    def launch(self, ask_again: Callable[[], object]) -> Launch | None:
+    def launch(self, defers: Callable[[], bool]) -> Launch | None:
         """Set the flight up, unless an equal worktree has just started or finished one."""
         call, workspace, key = self._context.call, self._context.workspace, self._context.keys.key
         reads = self._reads
@@ -61,7 +59,7 @@ class Leading:
         stays_here = not reads or self._private or self._last.sources or reads.is_local
         announced = bool(call.options.reuse and workspace.cache and not stays_here)
         with _one_at_a_time(workspace) if announced else contextlib.nullcontext():
-            if announced and not isinstance(ask_again(), Miss):
+            if announced and defers():
                 if reads:
                     reads.git_trace.remove()
                 return None
@@ -71,17 +69,14 @@ class Leading:
             header = Header(call.task.name, call.root, self._private, key.sandbox, key.call)
             manifest = reads.before.manifest().pack() if reads else []
             if reads:
-                stamp, digest = reads.before.stamp, reads.before.digest
-                header = header._replace(
-                    stamp=stamp, digest=digest, reads=reads.known, git=reads.git
-                )
+                header = header._replace(stamp=reads.before.stamp, digest=reads.before.digest)
+                header = header._replace(reads=reads.known, git=reads.git)
             header = header._replace(traced=bool(self._tracer))
             launch = Launch(call, workspace, self._console, self._turn, header, manifest)
             self._undo.callback(launch.close)
             if announced:
-                state.save(
-                    announcement(workspace, key, launch.flight.id), {"flight": launch.flight.path}
-                )
+                flight = launch.flight
+                state.save(announcement(workspace, key, flight.id), {"flight": flight.path})
         return launch
 
     def lead(self, launch: Launch) -> Outcome:
@@ -120,15 +115,29 @@ class Leading:
                     self._undo.callback(found.close)
 
 
+def _work_for(context: Context) -> Command | Function:
+    """A plugin's work must be of the call's own kind, as the host expects that kind's outcome."""
+    call = context.call
+    with context.surviving("a plugin's choice of work"):
+        work: Command | Function | None
+        work = context.hook.single_flight_run(call=call, key=context.keys.key)
+        if work is None or work is call.work:
+            return call.work
+        if type(work) is not type(call.work):
+            raise TypeError(f"it gave a {type(work).__name__}, not a {type(call.work).__name__}")
+        if isinstance(work, Command) and (isinstance(work.argv, str) or not "".join(work.argv)):
+            raise TypeError("a command's argv must be a list of words")
+        return work
+    return call.work
+
+
 def why_reads_are_assumed(call: Call) -> str:
     """What keeps a call from being traced, on any machine."""
     options = call.options
-    if not options.reuse or options.inputs or not options.learn:
-        return (
-            "it names its inputs"
-            if options.inputs
-            else f"{'learn' if options.reuse else 'reuse'} is off"
-        )
+    if options.inputs:
+        return "it names its inputs"
+    if not options.reuse or not options.learn:
+        return "learn is off" if options.reuse else "reuse is off"
     return "" if isinstance(call.work, Command) or call.work.traceable else "it is a plain function"
 
 

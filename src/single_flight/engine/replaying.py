@@ -1,7 +1,10 @@
 """Answers a call from a stored result."""
 
+import io
+import os
 import time
 from typing import BinaryIO
+lazy import tempfile
 
 from single_flight.engine.context import Context, cause_of
 from single_flight.flights.flight import flights_of
@@ -9,7 +12,7 @@ from single_flight.model.miss import Miss
 from single_flight.model.result import Result, Stored
 from single_flight.model.units import show_duration
 from single_flight.output.console import Console
-from single_flight.output.log import is_whole
+from single_flight.output.log import blocks, is_whole
 from single_flight.output.playback import replay_log
 lazy from single_flight.locks.queueing import queue_to_restore
 lazy from single_flight.results.outputs import Outputs
@@ -17,17 +20,15 @@ lazy from single_flight.results.restore import restore
 lazy from single_flight.results.restore_plan import Refused
 
 
-def replay(context: Context, console: Console, stored: Stored, shown: bool = False) -> Miss | None:
+def replay(context: Context, console: Console, stored: Stored, shown: bool) -> Miss | None:
     """Put its outputs right and show its log, unless that has been `shown`. Or say why not."""
     call, result = context.call, stored.result
     try:
-        body = stored.store.open(result)
+        body = _open(stored)
+    except FileNotFoundError:
+        return Miss("evicted")
     except Exception as error:
-        return (
-            Miss("evicted")
-            if isinstance(error, FileNotFoundError)
-            else Miss("store", [cause_of(error)])
-        )
+        return Miss("store", [f"its result cannot be read: {cause_of(error)}"])
     with body:
         if not is_whole(body, result.log_size, result.checksum):
             return Miss("damaged")
@@ -35,23 +36,30 @@ def replay(context: Context, console: Console, stored: Stored, shown: bool = Fal
         if isinstance(restored, Miss):
             return restored
         if not shown:
-            age, took = (
-                show_duration(time.time() - result.stored),
-                show_duration(result.outcome.seconds),
-            )
+            age = show_duration(time.time() - result.stored)
+            took = show_duration(result.outcome.seconds)
             where = "" if result.worktree == call.root else f" in {result.worktree}"
             more = f"; restored {restored} of its outputs" if restored else ""
-            verdict = result.outcome.verdict
-            console.say(
-                f"reused {call.task.name}: it {verdict} {age} ago{where}, taking {took}{more}"
-            )
+            name, verdict = call.task.name, result.outcome.verdict
+            console.say(f"reused {name}: it {verdict} {age} ago{where}, taking {took}{more}")
             replay_log(result, body, console, call.root)
     return None
 
 
+def _open(stored: Stored) -> BinaryIO:
+    """The body as a plain file. Any other is copied, so that it cannot fail while it is shown."""
+    body = stored.store.open(result := stored.result)
+    if type(body) is io.FileIO and body.readable() and body.seekable():
+        return body
+    size = result.log_size + sum(size for _, size in result.contents.values())
+    with body, tempfile.TemporaryFile() as copy:
+        copy.writelines(blocks(body, 0, size))
+        return open(os.dup(copy.fileno()), "rb", buffering=0)
+
+
 def _restore(context: Context, console: Console, result: Result, body: BinaryIO) -> int | Miss:
     """How many files it wrote. Only a call that has some to write takes the task's locks."""
-    call, workspace, keys = context.call, context.workspace, context.keys
+    call, workspace, keys, reads = context.call, context.workspace, context.keys, result.reads
     try:
         if not any(flight.is_live() for flight, _ in flights_of(workspace, call.task.name)):
             plan = Outputs(call, workspace, keys.key.call).plan(result)
@@ -61,9 +69,7 @@ def _restore(context: Context, console: Console, result: Result, body: BinaryIO)
         try:
             while not turn.take():
                 pass
-            if turn.waited and (
-                keys.read().identity != result.identity or keys.check(result.reads)
-            ):
+            if turn.waited and (keys.read().identity != result.identity or keys.check(reads)):
                 return Miss("inputs")
             return restore(Outputs(call, workspace, keys.key.call), result, body)
         finally:

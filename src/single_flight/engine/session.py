@@ -23,6 +23,7 @@ lazy from single_flight.locks.queueing import queue_to_run
 lazy from single_flight.locks.turn import Turn
 
 _MOST_LOSSES = 5
+_MOST_DEFERRALS = 20  # A plugin may make an offer only when the call is about to run.
 _OUT_OF_MEMORY = 128 + 9  # A system that runs out of memory sends SIGKILL.
 _LIKELY_TO_LEAD = 0.1  # Seconds in the queue. Most callers that will join have done so by then.
 
@@ -36,7 +37,7 @@ class Session:
         self._flight = ""  # The flight whose output the caller has been shown.
         self._why: Miss | None = None  # Why it had to run.
         self._waited = self._killed_at = 0.0
-        self._losses = 0
+        self._losses = self._deferrals = 0
         self._took_input = False  # Its task may have read input, which a rerun would lack.
 
     def perform(self) -> Outcome:
@@ -72,14 +73,12 @@ class Session:
         self._judge.stores = self._context.stores
         return True
 
-    def replay(self, stored: Stored) -> Outcome | None:
+    def replay(self, stored: Stored, shown: bool = False) -> Outcome | None:
         result = stored.result
-        if miss := replay(
-            self._context, self._console, stored, shown=self._flight == result.flight
-        ):
+        if miss := replay(self._context, self._console, stored, shown):
             self._judge.refused[result.flight] = miss
             return None
-        if self._flight != result.flight:
+        if not shown:
             self.how, self._flight = "reused", result.flight
         return self._as_here(result.outcome, result.worktree)
 
@@ -92,10 +91,8 @@ class Session:
         judge.passed_over.add(flight.id)
         if not (header := flight.header()):
             return None
-        following, elsewhere = (
-            Following(self._context, self._console, flight, header),
-            header.worktree != call.root,
-        )
+        following = Following(self._context, self._console, flight, header)
+        elsewhere = header.worktree != call.root
         if not following.presence.take():
             following.presence.close()
             return None
@@ -106,13 +103,15 @@ class Session:
         outcome = following.follow(judge.covering)
         if outcome and elsewhere and outcome.passed and call.options.outputs:
             found = judge.fresh_result()  # The flight has built them in its own worktree.
-            return self.replay(found) if isinstance(found, Stored) else None
+            if not isinstance(found, Stored) or found.result.flight != flight.id:
+                return None
+            return self.replay(found, shown=True)
         return outcome and self._as_here(outcome, header.worktree)
 
     def run(self, why: Miss) -> Outcome | None:
         self._judge.stores = [store for store in self._context.stores if not store.remote]
         with contextlib.closing(Leading(self._context, self._console, self._turn, why)) as leading:
-            if not (launch := leading.launch(lambda: protocol.ask(self._call, self._judge))):
+            if not (launch := leading.launch(self._defers)):
                 return None
             self.how, self._flight, self._why = "ran", launch.flight.id, leading.why
             self._judge.passed_over.add(launch.flight.id)
@@ -138,6 +137,12 @@ class Session:
             reuse=bool(call.options.reuse),
             miss=why,
         )
+
+    def _defers(self) -> bool:
+        """Whether a result or a flight has appeared since the call last asked."""
+        found = not isinstance(protocol.ask(self._call, self._judge), Miss)
+        self._deferrals += found
+        return found and self._deferrals <= _MOST_DEFERRALS
 
     def _as_here(self, outcome: Outcome, worktree: str) -> Outcome:
         return outcome._replace(value=move_value(outcome.value, worktree, self._call.root))

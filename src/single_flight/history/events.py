@@ -22,7 +22,7 @@ def history_files(workspace: Workspace) -> list[str]:
     return [f"{folder}/repositories/{workspace.repository}/history" for folder in workspace.shared]
 
 
-@hookimpl
+@hookimpl(tryfirst=True)  # An observer that raises keeps those after it from being called.
 def single_flight_observe(event: Event, workspace: Workspace) -> None:
     line = line_of(event)
     for path in history_files(workspace):

@@ -48,16 +48,10 @@ class FlightReads:
         self.before = self._after = keys.survey()
         programs = Programs(call, workspace, "")
         added = [call.env.get(name, "") for name in listed("argument_variables")]
-        scripts = [
-            *call.task.files,
-            *(p for p in keys.places().programs.values() if within(p, call.root)),
-        ]
-        self._folders = [up for up in ancestors(call.folder) if within(up, call.root)] or [
-            call.root
-        ]
-        self._hints = hints = read_hints(
-            " ".join([*programs.words(), *added]), scripts, self._folders
-        )
+        scripts = [path for path in keys.places().programs.values() if within(path, call.root)]
+        folders = [up for up in ancestors(call.folder) if within(up, call.root)]
+        self._folders, words = folders or [call.root], " ".join([*programs.words(), *added])
+        self._hints = hints = read_hints(words, [*call.task.files, *scripts], self._folders)
         self._named = {self._name(path): by_option for path, by_option in programs.logs().items()}
         self._stamps = self._reports(self.before)
         self.git_trace = GitTrace(workspace, call.env)
@@ -65,12 +59,10 @@ class FlightReads:
         inputs = list(map(self._name, hints.caches))
         if hints.reads_reports and not hints.writes_reports:
             inputs += [name for name in {*self._stamps, ".coverage"} if ".coverage" in name]
-        self._inputs = self._file_reads(inputs)
-        self._inputs += [read for source in keys.plugin_sources for read in source.facts()]
+        self._inputs = self._file_reads(inputs) + keys.plugin_facts()
         # What is known to count before the flight, for those who would join it.
-        self.known = self._inputs + self._git_reads(
-            self.git if hints.asks_git or asked_git_before else ()
-        )
+        asks_git = hints.asks_git or asked_git_before
+        self.known = self._inputs + self._git_reads(self.git if asks_git else ())
         self.is_local = bool(inputs or hints.asks_git or hints.writes_reports)
 
     def look_again(self) -> None:
@@ -92,27 +84,21 @@ class FlightReads:
         private = trace.changed if trace and not edits else ""
         if trace and learned:
             was, now = self.before.key, self._after.key
-            changed = (
-                changed
-                or trace.changed
-                or (edits if (was.identity, was.watched) != (now.identity, now.watched) else "")
-            )
+            key_changed = (was.identity, was.watched) != (now.identity, now.watched)
+            changed = changed or trace.changed or (edits if key_changed else "")
             anchor = Read(UNTRACED, "", "touched" if edits else digest)
             return Verified([anchor, *reads, *trace.reads], changed, unstored, private)
         remembered = stamps.keys() if self._hints.reads_reports else left | self._named.keys()
-        reads = [
-            Read(ASSUMED, "", digest),
-            *reads,
-            *self._file_reads(sorted(remembered)),
-            *(trace.reads if trace else ()),
-        ]
+        reads = [Read(ASSUMED, "", digest), *reads, *self._file_reads(sorted(remembered))]
+        reads += trace.reads if trace else ()
         return Verified(reads, edits or changed or private, (edits and advice) or unstored, private)
 
     def _edits(self, stamps: dict[str, int], left: set[str]) -> tuple[str, str, str]:
         """What happened to the assumed reads, their digest with the scratch as left, and advice."""
         before, after = self.before, self._after
         old, new = before.manifest(), after.manifest()
-        changes = touched_files(old, new) if after.stamp != before.stamp else {}
+        touched = after.stamp != before.stamp
+        changes = touched_files(old, new) if touched else {}
         marks = marks_of(changes, after.files.listing, before.files.listing)
         # A log that was there, and that the task is only given, may be someone else's to write.
         logs = {
@@ -124,19 +110,14 @@ class FlightReads:
         redirected = {
             path for path, how in changes.items() if how == "changed" and self._is_own_output(path)
         }
-        found = touches(old, new, but=own | redirected) if after.stamp != before.stamp else []
+        found = touches(old, new, but=own | redirected) if touched else []
         found += [Change("file", name, "changed") for name in logs.keys() - scratch.among(logs)]
         edits = str(Miss.of(found) or "")
-        if (
-            after.stamp != before.stamp
-            and not edits
-            and (not changes or after.watched != before.watched)
-        ):
+        if touched and not edits and (not changes or after.watched != before.watched):
             edits = "an input changed"
-        stirred = not edits and after.files.listing is not before.files.listing
-        if (moved := stirred and moved_folder(before.files.listing, self._call.root)) and not any(
-            p.startswith(f"{moved}/") for p in own
-        ):
+        relisted = not edits and after.files.listing is not before.files.listing
+        moved = relisted and moved_folder(before.files.listing, self._call.root)
+        if moved and not any(path.startswith(f"{moved}/") for path in own):
             edits = f"{moved} was moved"
         digest = before.digest
         if own and digest and not edits:

@@ -12,7 +12,7 @@ from pluggy import HookRelay
 from single_flight.keys import environment
 from single_flight.keys.inputs import InputFiles
 from single_flight.keys.programs import Places, Programs, merged
-from single_flight.keys.sources import built_in_sources
+from single_flight.keys.sources import FAILED, built_in_sources
 from single_flight.model.call import Call, Function
 from single_flight.model.encoding import Unstable, encode
 from single_flight.model.errors import SingleFlightError, UsageError
@@ -50,7 +50,8 @@ class KeyReader:
         self._places = Places({}, [], [], [])
         self._survey: Survey | None = None
         self._sources: dict[str, Source] = {}
-        self.plugin_sources: list[Source] = []
+        self._plugins: dict[str, Source] = {}
+        self._failure: Read | None = None  # Why the plugins' sources could not be had.
 
     def read(self, request: Mapping[str, str] | None = None) -> Key:
         """With the `request` of an earlier reading, the user's own code is not asked again."""
@@ -59,11 +60,15 @@ class KeyReader:
             return self.key
         self.inputs.forget()
         self._survey = None
-        self.plugin_sources = hook.single_flight_source(call=call, workspace=workspace)
+        try:
+            found = hook.single_flight_source(call=call, workspace=workspace)
+            self._plugins, self._failure = {str(source.name): source for source in found}, None
+        except Exception as error:
+            self._plugins, self._failure = {}, _failure(error)
         own = built_in_sources(
             call, workspace, self.inputs, lambda: self.survey(content=True).digest
         )
-        self._sources = {source.name: source for source in (*self.plugin_sources, *own)}
+        self._sources = self._plugins | {source.name: source for source in own}
         request = request or self._request()
         env = dict(call.env)
         hook.single_flight_environment(call=call, env=env)
@@ -95,18 +100,34 @@ class KeyReader:
     def places(self) -> Places:
         return self._survey.places if self._survey else self._places
 
+    def plugin_facts(self) -> list[Read]:
+        try:
+            facts = ((name, fact) for name, each in self._plugins.items() for fact in each.facts())
+            reads = [Read(source, name, digest) for source, (_, name, digest) in facts]
+            if not all(type(field) is str for read in reads for field in read):
+                raise TypeError("a read's name and digest must be text")
+        except Exception as error:
+            return [_failure(error)]
+        return [self._failure] if self._failure else reads
+
     def check(self, reads: Sequence[Read]) -> Miss | None:
         """Why some of these reads no longer hold."""
         for name, group in itertools.groupby(reads, itemgetter(0)):
+            own = [*map(Read._make, group)]
+            if name == FAILED:
+                return Miss("source", [own[0].name])
             if name not in self._sources:
                 return Miss("source", [f"no plugin can check what it read from {name}"])
             try:
-                if miss := self._sources[name].check([*map(Read._make, group)]):
-                    return miss
-            except SingleFlightError:
-                raise
+                miss = self._sources[name].check(own)
+                if miss is not None and not (type(miss) is Miss and str(miss)):
+                    raise TypeError("check must give a Miss or None")
             except Exception as error:
-                return Miss("source", [f"what it read from {name} cannot be checked: {error!r}"])
+                if name not in self._plugins and isinstance(error, SingleFlightError):
+                    raise
+                miss = Miss("source", [_failure(error).name])
+            if miss:
+                return miss
         return None
 
     def key_option(self) -> str:
@@ -127,23 +148,16 @@ class KeyReader:
         if self._recalled and self._recalled.places:
             return self._recalled.request
         call, options, relative = self.call, self.call.options, self._workspace.relative
-        sources = sorted(source.name for source in self.plugin_sources)
+        sources = [FAILED] if self._failure else sorted(self._plugins)
+        paths = options.inputs, options.exclude, options.outputs
         parts = {
             "the task": [call.task.name, call.task.folder, sys.platform, files.MACHINE, sources],
-            "an option": [
-                options.inputs,
-                options.exclude,
-                options.outputs,
-                options.lock,
-                options.timeout,
-            ],
+            "an option": [*paths, options.lock, options.timeout],
             "an argument": call.arguments,
             "a value that it uses": call.work.values() if isinstance(call.work, Function) else None,
             "the folder": call.folder,
         }
-        request = {
-            label: "#" + state.digest(encode(part, relative)) for label, part in parts.items()
-        }
+        request = {name: "#" + state.digest(encode(part, relative)) for name, part in parts.items()}
         return request | {"key": self.key_option()}
 
     def _variables(self, env: dict[str, str]) -> dict[str, str]:
@@ -153,6 +167,10 @@ class KeyReader:
             found["PATH"] = self._programs.digest()
         recalled = self._recalled.variables if self._recalled else {}
         return {name: value for name, value in {**found, **recalled}.items() if value}
+
+
+def _failure(error: Exception) -> Read:
+    return Read(FAILED, f"a source failed with {error!r}", "")
 
 
 def _output_of(script: str, call: Call) -> bytes:

@@ -12,8 +12,9 @@ lazy from single_flight.keys.gitstate import git_state, tell_outer_flight
 
 # A result's first read is the digest of all its assumed reads. If it was traced, that read comes
 # from the second source, and counts only for a call that has `learn` off.
-ASSUMED, UNTRACED = ANCHORS = ("assumed", "untraced")
+ASSUMED, UNTRACED = "assumed", "untraced"
 GIT, FILE = "git", "file"
+FAILED = "failed"  # A read from here never holds. Its name says why a plugin gave no others.
 
 
 class _Digests:
@@ -28,10 +29,8 @@ class _Digests:
     def check(self, reads: Sequence[Read]) -> Miss | None:
         for _, name, was in reads:
             if (now := self._digest_of(name)) not in (was, None):
-                change = Change(
-                    "file", name, "changed" if was and now else "added" if now else "removed"
-                )
-                return Miss.of([change]) if name else Miss("inputs")
+                how = "changed" if was and now else "added" if now else "removed"
+                return Miss.of([Change("file", name, how)]) if name else Miss("inputs")
         return None
 
 

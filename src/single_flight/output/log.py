@@ -149,7 +149,7 @@ def is_whole(file: BinaryIO, size: int, checksum: str) -> bool:
     digest = xxhash.xxh3_64()
     for block in blocks(file, 0, size):
         digest.update(block)
-    return digest.hexdigest() == checksum
+    return checksum.startswith(digest.hexdigest())
 
 
 def blocks(file: BinaryIO, start: int, size: int) -> Iterator[bytes]:

@@ -22,6 +22,7 @@ from single_flight.results.restore_plan import (
     Entry,
     Plan,
     Refused,
+    folders_above,
     parent_of,
     plan_changes,
     refuse_revivals,
@@ -33,6 +34,7 @@ from single_flight.tree.content import file_digest
 from single_flight.tree.patterns import lineage, matcher, parse_patterns
 from single_flight.workspace import state
 from single_flight.workspace.folders import Workspace
+from single_flight.workspace.worktree import STATE
 
 
 class Built(NamedTuple):
@@ -59,8 +61,8 @@ class Built(NamedTuple):
         outcome = result.outcome._replace(bound=result.outcome.bound or bound)
         return result._replace(
             outcome=outcome,
-            outputs=self.outputs,
-            bystanders=self.bystanders,
+            outputs=frozendict(self.outputs),
+            bystanders=frozendict(self.bystanders),
             contents=contents,
             traced=self.traced,
         )
@@ -116,8 +118,14 @@ class Outputs:
         named = {pattern.path for pattern in self._patterns}
         refuse_revivals(plan, self._ledger, named)
         tops = {folder for path in named for folder in lineage(path)}
-        folders = {up for parent in set(map(parent_of, plan.create)) for up in lineage(parent)}
-        for folder in folders - tops:
+        for path in plan.create.keys() - plan.remove.keys():
+            if parent_of(path) not in plan.create and os.path.lexists(self._full(path)):
+                raise Refused(f"{path} is in the way, and is left out of its outputs")
+        for path in tops & plan.create.keys():  # The next restore would write through such a link.
+            target = os.path.join(self._full(parent_of(path)), outputs[path].removeprefix(LINK))
+            if outputs[path].startswith(LINK) and os.path.isdir(target):
+                raise Refused(f"{path} is a link to a folder")
+        for folder in folders_above(plan.create) - tops:
             if os.path.islink(self._full(folder)):
                 raise Refused(f"{folder} is a link that leads out of the outputs")
         for path in self._build_state - {*outputs, *bystanders}:
@@ -136,8 +144,7 @@ class Outputs:
         stamps = self._scan()
         traced = written is not None
         own = _changed(before, stamps) if written is None else set(written)
-        folders = {up for parent in set(map(parent_of, own)) for up in lineage(parent)}
-        own |= {path for path in folders & stamps.keys() if stat.S_ISDIR(stamps[path].st_mode)}
+        own |= {up for up in folders_above(own) & stamps.keys() if stat.S_ISDIR(stamps[up].st_mode)}
         writer = self._identity if traced else ""
         present = self._identify(stamps)
         outputs, bystanders = {}, {}
@@ -166,14 +173,15 @@ class Outputs:
 
     def _refuse_strays(self, paths: Mapping[str, str]) -> None:
         """A store may name any path, and only the task's own `outputs` are ever written."""
-        named = {each: matcher([each._replace(unless=())]) for each in self._patterns}
-        folders = {pattern.path: True for pattern in named if not pattern.glob}
+        matches = matcher([each._replace(unless=()) for each in self._patterns])
+        folders = {pattern.path: True for pattern in self._patterns if not pattern.glob}
 
         def is_inside(path: str) -> bool:
             if path not in folders:
                 plain = os.path.basename(path) == posixpath.basename(path) not in ("", "..")
+                searched = {".git", STATE}.isdisjoint(path.split("/"))  # As `paths_under` has it.
                 folders[path] = plain and (
-                    is_inside(parent_of(path)) or any(matches(path) for matches in named.values())
+                    is_inside(parent_of(path)) or (searched and matches(path))
                 )
             return folders[path]
 

@@ -1,10 +1,8 @@
 """Makes the outputs what a result says, touching only files that we recorded."""
 
 import contextlib
-import io
 import mmap
 import os
-from collections.abc import Iterator
 from typing import BinaryIO
 lazy import shutil
 
@@ -32,17 +30,11 @@ def restore(outputs: Outputs, result: Result, body: BinaryIO) -> int:
     return sum(not identity.startswith(FOLDER) for identity in plan.create.values())
 
 
-@contextlib.contextmanager
-def _mapped(body: BinaryIO) -> Iterator[bytes | mmap.mmap]:
+def _mapped(body: BinaryIO) -> contextlib.AbstractContextManager[bytes | mmap.mmap]:
     """Processes side by side would share a descriptor's position, and a map has none."""
-    try:
-        mapped = mmap.mmap(body.fileno(), 0, access=mmap.ACCESS_READ)
-    except io.UnsupportedOperation, ValueError:  # It is in memory, or empty.
-        body.seek(0)
-        yield body.read()
-        return
-    with mapped:
-        yield mapped
+    if not os.fstat(body.fileno()).st_size:
+        return contextlib.nullcontext(b"")
+    return mmap.mmap(body.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def _carry_out(plan: Plan, outputs: Outputs, result: Result, stored: bytes | mmap.mmap) -> None:

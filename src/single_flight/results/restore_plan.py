@@ -1,7 +1,9 @@
 """Decides what a reuse may change under `outputs`. In any doubt, the task runs instead."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
+
+from single_flight.tree.patterns import lineage
 
 # A path's identity is its kind, a space, and then its mode and digest, or a link's text.
 FILE, FOLDER, LINK, OTHER = "file ", "folder ", "link ", "other "
@@ -50,7 +52,7 @@ def plan_changes(
             raise Refused(f"{path} is among its outputs, and not in its result")
     for changes, paths in ((plan.create, outputs), (plan.remove, present)):
         links = {path for path, identity in changes.items() if identity.startswith(LINK)}
-        if links and (through := links & set(map(parent_of, paths))):
+        if links and (through := links & folders_above(paths)):
             raise Refused(f"{min(through)} is a link to other outputs")
     return plan
 
@@ -63,6 +65,10 @@ def refuse_revivals(plan: Plan, ledger: Mapping[str, Entry], named: Collection[s
         unproven = was and was.flights < 2 and not was.writer
         if unproven and parent_of(path) in occupied:
             raise Refused(f"{path} was deleted, and may not be the task's own")
+
+
+def folders_above(paths: Iterable[str]) -> set[str]:
+    return {folder for parent in set(map(parent_of, paths)) for folder in lineage(parent)}
 
 
 def parent_of(path: str) -> str:

@@ -33,15 +33,15 @@ _forking = multiprocessing.get_context("fork")
 class Contender:
     """A process with a latch, which does to it as it is told."""
 
-    def __init__(self, new_latch: NewLatch, deeds: dict[str, Callable[[Latch], object]]) -> None:
+    def __init__(self, new_latch: NewLatch, actions: dict[str, Callable[[Latch], object]]) -> None:
         self._line, theirs = _forking.Pipe()
 
         def serve() -> None:
             latch = new_latch()
             while True:
                 name, arguments = theirs.recv()
-                deed = deeds.get(name) or getattr(type(latch), name)
-                theirs.send(deed(latch, *arguments))
+                action = actions.get(name) or getattr(type(latch), name)
+                theirs.send(action(latch, *arguments))
 
         self._process = _forking.Process(target=serve)
         self._process.start()
@@ -87,8 +87,8 @@ class LatchConformance:
     def start(self, new_latch: NewLatch) -> Iterator[Start]:
         started: list[Contender] = []
 
-        def start(**deeds: Callable[[Latch], object]) -> Contender:
-            started.append(Contender(new_latch, deeds))
+        def start(**actions: Callable[[Latch], object]) -> Contender:
+            started.append(Contender(new_latch, actions))
             return started[-1]
 
         yield start
