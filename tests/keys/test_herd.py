@@ -14,9 +14,10 @@ import os, sys, time
 from single_flight.cli import main
 from single_flight.tree import shared_scan, index, scan, walk
 
-controls, own, real_walk, alone = sys.argv.pop(1), scan.Spread.parts, walk.walk, index.Index.alone
+controls, own, real_walk = sys.argv.pop(1), scan.Spread.parts, walk.walk
+alone = index.Index.exclusively
 os.cpu_count, shared_scan._PATIENCE = lambda: 1, 1000
-index.Index.alone = lambda self, patience: alone(self, 1000)
+index.Index.exclusively = lambda self, patience: alone(self, 1000)
 
 def note(event):
     with open(f"{controls}/notes", "a") as notes:

@@ -167,6 +167,7 @@ def test_a_result_is_the_same_in_a_clone_at_another_path(project, go_wrong, inte
             "PATH": f"{clone}/bin:{project.env['PATH']}",
         }
         callers.append(project.run(call, cwd=clone, env=env))
+        assert callers[-1].status == 0, callers[-1]
         assert (clone / "out/file").read_text() == "one"
     assert [caller.how for caller in callers] == ["running", "reused", "running"], callers
     records = [json.loads(path.read_text()) for path in project.controls.glob("*.json")]

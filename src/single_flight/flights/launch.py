@@ -161,7 +161,7 @@ class Launch:
                     self.took_input = True
                 elif kind == log.KEYS:
                     self.asked_for_keys.set()
-                elif kind == log.CROWDED:  # We have shown all that the log holds.
+                elif kind == log.DISK_FULL:  # We have shown all that the log holds.
                     with contextlib.suppress(OSError):
                         os.truncate(self.flight.file(LOG), 0)
                 elif kind == log.END:

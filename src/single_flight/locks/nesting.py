@@ -21,25 +21,25 @@ def recover_lineage(queue: Queue) -> None:
 def nest(workspace: Workspace, ticket: Ticket, around: list[Ticket]) -> Ticket:
     """A ticket as it is inside others, outermost first, whose locks and admission it inherits."""
     return ticket._replace(
-        wants=[_inherit(workspace, want, around) for want in ticket.wants],
+        requests=[_inherit(workspace, request, around) for request in ticket.requests],
         inside=[outer.id for outer in around],
         family="" if any(outer.family for outer in around) else ticket.family,
     )
 
 
-def _inherit(workspace: Workspace, want: LockRequest, around: list[Ticket]) -> LockRequest:
+def _inherit(workspace: Workspace, request: LockRequest, around: list[Ticket]) -> LockRequest:
     """Swap a lock that is held around us for one that only our siblings contend for."""
-    held = [(t, w) for t in around for w in t.wants if w.base == want.id]
+    held = [(t, w) for t in around for w in t.requests if w.base == request.id]
     if not held:
-        return want
-    if not want.shared and (sharer := next((t for t, w in held if w.shared), None)):
+        return request
+    if not request.shared and (sharer := next((t for t, w in held if w.shared), None)):
         raise UsageError(
-            f"cannot take {want.label} exclusively inside {sharer.task}, which holds it shared; "
+            f"cannot take {request.label} exclusively inside {sharer.task}, which holds it shared; "
             "make the outer lock exclusive"
         )
     parent = held[-1][0].id
-    addresses = [f"{folder}/queue/{parent}.{want.id}" for folder in workspace.shared]
-    return want._replace(id=f"{want.id}@{parent}", addresses=addresses)
+    addresses = [f"{folder}/queue/{parent}.{request.id}" for folder in workspace.shared]
+    return request._replace(id=f"{request.id}@{parent}", addresses=addresses)
 
 
 def refuse_cycle(me: Ticket, queue: Queue) -> None:
@@ -53,15 +53,15 @@ def refuse_cycle(me: Ticket, queue: Queue) -> None:
     holders = queue.holders(me)
     stuck = _stuck(me, queue, for_good) if holders else set()
     for holder in holders:
-        want = me.conflict(holder)
-        if want and lineage.in_this_thread(holder.id):
+        request = me.conflict(holder)
+        if request and lineage.in_this_thread(holder.id):
             raise UsageError(
-                f"deadlock: {me.task} needs {want.label}, but another coroutine of this thread "
+                f"deadlock: {me.task} needs {request.label}, but another coroutine of this thread "
                 "holds it; do not await inside the block, or run it with asyncio.to_thread"
             )
-        if want and holder.id in stuck:
+        if request and holder.id in stuck:
             raise UsageError(
-                f"deadlock: {me.task} needs {want.label}, but its holder {holder.task} "
+                f"deadlock: {me.task} needs {request.label}, but its holder {holder.task} "
                 f"(pid {holder.pid}) waits for what runs around this call; "
                 "list the lock on the outer task"
             )

@@ -1,4 +1,4 @@
-"""First come, first served: a caller goes after every earlier one that wants one of its locks."""
+"""First come, first served: a caller goes after every earlier one that needs one of its locks."""
 
 from collections.abc import Iterable
 
@@ -17,12 +17,14 @@ def obstacle(me: Ticket, queue: Queue, stuck: set[str]) -> Obstacle | None:
     if before is None:
         return None
     first = None if holders else _rival(me, queue, ahead) or before
-    want = me.conflict(first or holders[0])
+    request = me.conflict(first or holders[0])
     if first:
         holders = queue.holders(first)
         if not holders and first.state == ADMITTING:
             holders = [ticket for ticket in queue.running() if ticket.family]
-    return Obstacle(want.label if want else "", holders, len(ahead) + 1, [before], first=first)
+    return Obstacle(
+        request.label if request else "", holders, len(ahead) + 1, [before], first=first
+    )
 
 
 def _rival(me: Ticket, queue: Queue, ids: Iterable[str]) -> Ticket | None:

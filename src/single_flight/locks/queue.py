@@ -71,12 +71,16 @@ class Queue:
 
     def holders(self, me: Ticket) -> list[Ticket]:
         """Those who hold a lock that a ticket cannot have with them."""
-        ids = self._wanting((want.base, want.shared) for want in me.wants) & self.tagged(HOLDING)
+        ids = self._requesting(
+            (request.base, request.shared) for request in me.requests
+        ) & self.tagged(HOLDING)
         return [ticket for ticket in self.live(sorted(ids)) if me.conflict(ticket)]
 
     def rivals(self, me: Ticket) -> list[str]:
         """Those who wait for such a lock, in order of arrival."""
-        ids = self._wanting((want.id, want.shared) for want in me.wants) - self.tagged(HOLDING)
+        ids = self._requesting(
+            (request.id, request.shared) for request in me.requests
+        ) - self.tagged(HOLDING)
         return sorted(ids)
 
     def refuse_other_providers(self, me: Ticket) -> None:
@@ -87,7 +91,9 @@ class Queue:
             ids = {
                 id for tag, ids in self._tagged.items() if tag.startswith(PROVIDER) for id in ids
             }
-        on_disk = me._replace(wants=[w for w in me.wants if not w.label.startswith("lock team:")])
+        on_disk = me._replace(
+            requests=[w for w in me.requests if not w.label.startswith("lock team:")]
+        )
         for other in self.live(sorted(ids - set(me.inside))):
             beside = os.path.exists(f"{self._workspace.local}/queue/{other.id}.{TICKET}")
             if other.locks != me.locks and (beside or on_disk.conflict(other)):
@@ -97,7 +103,7 @@ class Queue:
                     "so nothing ran; give both one setting, or retry when it has ended"
                 )
 
-    def _wanting(self, locks: Iterable[tuple[str, bool]]) -> set[str]:
+    def _requesting(self, locks: Iterable[tuple[str, bool]]) -> set[str]:
         found: set[str] = set()
         for id, shared in locks:
             found |= self.tagged(lock_tag(id, False))

@@ -71,13 +71,15 @@ def following(call: Call, workspace: Workspace, leader: str) -> Iterator[None]:
 
 def _ticket_of(call: Call, workspace: Workspace) -> Ticket:
     name = call.task.name
-    wants = [task_lock(workspace, name), *named_locks(workspace, call.options.lock)]
-    return _ticket(workspace, name, call.folder, wants, call.arrived)
+    requests = [task_lock(workspace, name), *named_locks(workspace, call.options.lock)]
+    return _ticket(workspace, name, call.folder, requests, call.arrived)
 
 
 def _ticket(
-    workspace: Workspace, name: str, folder: str, wants: list[LockRequest], arrived: float
+    workspace: Workspace, name: str, folder: str, requests: list[LockRequest], arrived: float
 ) -> Ticket:
     id = f"{int(arrived * 1e6):014x}{os.urandom(4).hex()}"
-    ticket = Ticket(id, name, workspace.root, folder, os.getpid(), HOST, wants, [], since=arrived)
+    ticket = Ticket(
+        id, name, workspace.root, folder, os.getpid(), HOST, requests, [], since=arrived
+    )
     return ticket._replace(locks=workspace.config.locks)

@@ -34,11 +34,11 @@ def task_lock(workspace: Workspace, name: str) -> LockRequest:
 
 
 def named_locks(workspace: Workspace, locks: Iterable[str]) -> list[LockRequest]:
-    wants: dict[str, LockRequest] = {}
-    for want in (_named(workspace, text) for text in locks):
-        if want.id not in wants or not want.shared:
-            wants[want.id] = want
-    return list(wants.values())
+    requests: dict[str, LockRequest] = {}
+    for request in (_named(workspace, text) for text in locks):
+        if request.id not in requests or not request.shared:
+            requests[request.id] = request
+    return list(requests.values())
 
 
 def _named(workspace: Workspace, text: str) -> LockRequest:
@@ -76,8 +76,8 @@ def _across_mounts(workspace: Workspace, name: str) -> list[str]:
     return [f"{folder}/{state.slug(name)}"]
 
 
-def out_of_reach(want: LockRequest, cause: str) -> UsageError:
+def out_of_reach(request: LockRequest, cause: str) -> UsageError:
     return UsageError(
-        f"cannot take {want.label}, so nothing ran: {cause}. Make {cache_folder()} writable "
+        f"cannot take {request.label}, so nothing ran: {cause}. Make {cache_folder()} writable "
         "(`single-flight init` prints each sandbox's setting), or set SINGLE_FLIGHT_HOME"
     )

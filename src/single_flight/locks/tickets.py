@@ -47,7 +47,7 @@ class Ticket(NamedTuple):
     folder: str
     pid: int
     host: str
-    wants: list[LockRequest]
+    requests: list[LockRequest]
     inside: list[str]  # The tickets of the flights and locks around this one.
     state: str = WAITING
     since: float = 0
@@ -68,15 +68,19 @@ class Ticket(NamedTuple):
     @property
     def tags(self) -> set[str]:
         """What the queue finds it by. Each is an empty file beside the ticket."""
-        locks = {lock_tag(id, want.shared) for want in self.wants for id in (want.id, want.base)}
+        locks = {
+            lock_tag(id, request.shared)
+            for request in self.requests
+            for id in (request.id, request.base)
+        }
         return {self.stage, *locks, *provider_tags(self.locks)}
 
     def conflict(self, other: Ticket) -> LockRequest | None:
         """The first lock of ours that the other ticket cannot have at the same time."""
         if other.id == self.id or other.id in self.inside:
             return None
-        for ours in self.wants:
-            for theirs in other.wants:
+        for ours in self.requests:
+            for theirs in other.requests:
                 # An inherited lock counts against everyone, as its holder may outlast its parent.
                 same = ours.base == theirs.base if other.state == HOLDING else ours.id == theirs.id
                 if same and not (ours.shared and theirs.shared):
@@ -155,7 +159,9 @@ class PostedTicket:
         self._removals[path] = Removal(path)
 
     def _post(self, path: str, tags: Iterable[str]) -> None:
-        if state.save(f"{path}.{TICKET}", self.ticket._asdict(), version=_VERSION):
+        record = self.ticket._asdict()
+        record["wants"] = record.pop("requests")  # The name that 0.2.0 reads.
+        if state.save(f"{path}.{TICKET}", record, version=_VERSION):
             _tag(path, tags)
 
 
@@ -214,7 +220,7 @@ def _read(path: str) -> Ticket | None:
     record = state.load(f"{path}.{TICKET}", _VERSION)
     if record is None:
         return None
-    record.update(wants=[LockRequest(*want) for want in record["wants"]], path=path)
+    record.update(requests=[LockRequest(*request) for request in record.pop("wants")], path=path)
     return Ticket(**record)
 
 

@@ -22,7 +22,7 @@ _SETTLE = 0.2  # The time for a rival that came at the same moment to show its t
 
 
 class Turn:
-    """Takes all of its locks or none, after every earlier caller that wants one of them.
+    """Takes all of its locks or none, after every earlier caller that needs one of them.
 
     The latches exclude, and tickets set the order. `usage` is the name of its history.
     """
@@ -86,8 +86,10 @@ class Turn:
         self._beat(time.monotonic())
         # One kernel lock of several is enough. Other providers' rivals may share only one folder.
         enough = any if self.ticket.locks == "kernel" else all
-        lost = (want for want, latches in self._held if not enough([x.keep() for x in latches]))
-        return next((want.label for want in lost), "")
+        lost = (
+            request for request, latches in self._held if not enough([x.keep() for x in latches])
+        )
+        return next((request.label for request in lost), "")
 
     def update(self, memory: int, suspended: bool) -> None:
         ticket = self.ticket
@@ -188,24 +190,27 @@ class Turn:
         return queue
 
     def _latches(self, ticket: Ticket) -> list[tuple[LockRequest, list[Latch]]]:
-        return [(want, [self._workspace.latch(a) for a in want.addresses]) for want in ticket.wants]
+        return [
+            (request, [self._workspace.latch(a) for a in request.addresses])
+            for request in ticket.requests
+        ]
 
     def _take_locks(self) -> Obstacle | None:
         """Take every lock, or none."""
-        for want, latches in self._locks:
+        for request, latches in self._locks:
             taken: list[Latch] = []
-            self._held.append((want, taken))
+            self._held.append((request, taken))
             cause = "its folder belongs to another user"
             for latch in latches:
                 try:
-                    if not latch.take(want.shared):
+                    if not latch.take(request.shared):
                         self._release_locks()
-                        return Obstacle(want.label, place=1, elsewhere=latch.holder())
+                        return Obstacle(request.label, place=1, elsewhere=latch.holder())
                     taken.append(latch)
                 except OSError as error:
                     cause = error.strerror or str(error)
             if not taken:
-                raise out_of_reach(want, cause)
+                raise out_of_reach(request, cause)
         return None
 
     def _release_locks(self) -> None:

@@ -56,9 +56,9 @@ def cause(obstacle: Obstacle) -> str:
     holders = [holder for holder in obstacle.holders if ids.isdisjoint(holder.inside)]
     if first:
         text += f", behind {_who(first)}"
-        want = first.conflict(holders[0]) if holders else None
-        if want or first.state == ADMITTING:
-            text += f", which waits for {want.label if want else 'memory or a slot'}"
+        request = first.conflict(holders[0]) if holders else None
+        if request or first.state == ADMITTING:
+            text += f", which waits for {request.label if request else 'memory or a slot'}"
     if holders:
         text += f", held by {_who(holders[0])} {_how_long(holders[0])}"
         text += ", its leader is suspended" if holders[0].suspended else ""

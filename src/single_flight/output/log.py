@@ -19,7 +19,7 @@ END = 4  # The outcome, and the checksum of all frames before it.
 READY = 5  # To the leader alone: the keeper has taken over.
 INPUT = 6  # To the leader alone: its task has been given input.
 KEYS = 7  # To the leader alone: its command waits for keys.
-CROWDED = 8  # To the leader alone: the log has ended early, and the task needs its space.
+DISK_FULL = 8  # To the leader alone: the log has ended early, and the task needs its space.
 
 _HEAD = struct.Struct("<BI")
 _BLOCK = 1 << 20
@@ -70,7 +70,7 @@ class LogWriter:
 
     def _give_up(self) -> None:
         self.whole = False
-        if not self.tell_leader(CROWDED):
+        if not self.tell_leader(DISK_FULL):
             with contextlib.suppress(OSError):
                 os.ftruncate(self._fd, 0)
 
@@ -113,7 +113,7 @@ class Frames:
             if len(self._head) < _HEAD.size:
                 return
             kind, size = _HEAD.unpack(self._head)
-            if not 0 < kind <= CROWDED or size > (_LONGEST if kind == END else _BLOCK):
+            if not 0 < kind <= DISK_FULL or size > (_LONGEST if kind == END else _BLOCK):
                 raise Damaged
             self._pieces.append(piece := data[at : at + size - self._size])
             self._size += len(piece)

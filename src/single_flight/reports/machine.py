@@ -24,7 +24,7 @@ from single_flight.workspace.worktree import git_folders, git_root
 
 HEAVY_MEMORY = 256 << 20
 HEAVY_CPU = 2.0
-BUSY = 0.05  # Of one core, over a process's life. A herd that swaps gets little more.
+BUSY = 0.05  # Of one core, over a process's life. Copies that swap get little more.
 LITTLE_ROOM = 256 << 20
 
 # The callers themselves are meant to run many times over.
@@ -86,17 +86,17 @@ def _name(process: Process) -> str:
 
 
 def _duplicates(placed: list[tuple[Process, str]]) -> Iterator[Finding]:
-    herds: dict[tuple[str, ...], list[Process]] = defaultdict(list)
+    by_command: dict[tuple[str, ...], list[Process]] = defaultdict(list)
     for process, root in placed:
         if _is_busy(process):
             words = (word.replace(root, "") for word in (process.folder, *process.argv))
-            herds[git_folders(root)[1], *words].append(process)
-    for herd in herds.values():
+            by_command[git_folders(root)[1], *words].append(process)
+    for alike in by_command.values():
         # The workers of one command are in one process group.
-        if (copies := len({process.group for process in herd})) > 1:
-            name = _name(herd[0])
-            pids = ", ".join(str(process.pid) for process in herd)
-            memory = show_size(sum(process.memory for process in herd))
+        if (copies := len({process.group for process in alike})) > 1:
+            name = _name(alike[0])
+            pids = ", ".join(str(process.pid) for process in alike)
+            memory = show_size(sum(process.memory for process in alike))
             yield Finding(
                 "duplicate",
                 f"{name} is running {copies} times outside single-flight, "

@@ -50,7 +50,7 @@ class _Plain(Console):
 def show_flight(flight: Flight, show: Callable[[str], object], follow: bool) -> str | None:
     """Returns the verdict or `RUNNING`, or None if the flight is gone.
 
-    The reader takes no seat, so it does not keep a flight going that all callers have left.
+    The reader is no caller, so it does not keep a flight going that all callers have left.
     """
     try:
         fd = files.open_file(flight.file(LOG))

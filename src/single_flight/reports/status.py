@@ -119,7 +119,7 @@ def _queued(me: Ticket, queue: QueueAtRest, now: float) -> Queued:
     elif obstacle := order.obstacle(me, queue, set()):
         what, place = obstacle.what, obstacle.place
     else:  # Its holder has no ticket here, or has just left.
-        team = [want.label for want in me.wants if want.label.startswith("lock team:")]
+        team = [request.label for request in me.requests if request.label.startswith("lock team:")]
         what, place = ", ".join(team) or "its turn", 1
     return Queued(me.task, me.worktree, me.folder, me.pid, now - me.since, what, place)
 
@@ -127,17 +127,17 @@ def _queued(me: Ticket, queue: QueueAtRest, now: float) -> Queued:
 def _locks(workspace: Workspace, tickets: list[Ticket], now: float) -> list[Lock]:
     locks: dict[str, Lock] = {}
     for ticket in tickets:
-        for want in ticket.wants:
-            kind, _, name = want.label.partition(" ")
+        for request in ticket.requests:
+            kind, _, name = request.label.partition(" ")
             if kind == "lock":
-                lock = locks.setdefault(want.base, Lock(name, [], 0))
+                lock = locks.setdefault(request.base, Lock(name, [], 0))
                 if ticket.state == HOLDING:
                     age = now - ticket.since
                     lock.holders.append(
-                        Holder(ticket.task, ticket.folder, ticket.pid, age, want.shared)
+                        Holder(ticket.task, ticket.folder, ticket.pid, age, request.shared)
                     )
                 else:
-                    locks[want.base] = lock._replace(waiting=lock.waiting + 1)
+                    locks[request.base] = lock._replace(waiting=lock.waiting + 1)
     found = list(locks.values())
     idle = _declared_team_locks(workspace) - {lock.name for lock in found}
     found += [Lock(name, [], 0) for name in idle]

@@ -40,7 +40,7 @@ class Tree:
         with self._scan(scanned, "files") as finish_scan, contextlib.ExitStack() as undo:
             listing = self._current(old)
             if not listing or (read and not old.complete):
-                undo.enter_context(self._index.alone(30 if read and not old.complete else 1))
+                undo.enter_context(self._index.exclusively(30 if read and not old.complete else 1))
                 old = self._index.load()
                 listing = self._current(old)
                 if listing and (old.complete or not read):  # Another caller has done the work.

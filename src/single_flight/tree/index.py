@@ -72,8 +72,8 @@ class Index:
         any(state.save(file, record, blobs) for file in self._files)
 
     @contextlib.contextmanager
-    def alone(self, patience: float) -> Iterator[None]:
-        """Have one caller of a herd walk or read a tree, and the others use what it saves.
+    def exclusively(self, patience: float) -> Iterator[None]:
+        """Have one of many callers walk or read a tree, and the others use what it saves.
 
         That caller may be suspended, so they wait only for so many seconds.
         """
