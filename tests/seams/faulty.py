@@ -10,7 +10,7 @@ from pathlib import Path
 
 from single_flight import api
 
-PLACE = Path(os.environ["SINGLE_FLIGHT_TEST"]) / "controls"
+PLACE = Path(os.environ["CONTROLS"])
 FAULT = (PLACE / "fault").read_text()
 ASKED = itertools.count(1)
 
@@ -50,7 +50,7 @@ LIES = {
     ),
     "wrong types": lambda r: r._replace(terminals=7, worktree=None),
     "a record": lambda r: r.record(),
-    "dots": lambda r: with_output(r, "out/../../controls/escaped"),
+    "dots": lambda r: with_output(r, "out/../../escaped"),
     "absolute": lambda r: with_output(r, f"{PLACE}/escaped"),
     "a sibling": lambda r: with_output(r, "escaped"),
     "a link": lambda r: with_output(r, "out/link/escaped", **{"out/link": PLACE}),

@@ -16,7 +16,7 @@ def go_wrong(project):
     (site / "faulty-1.dist-info").mkdir(parents=True)
     (site / "faulty-1.dist-info/entry_points.txt").write_text("[single_flight]\nfaulty = faulty\n")
     shutil.copy(Path(__file__).with_name("faulty.py"), site)
-    project.env["PYTHONPATH"] = str(site)
+    project.env |= {"PYTHONPATH": str(site), "CONTROLS": str(project.controls)}
     (project.controls / "weather").write_text("fair")
     (project.controls / "fault").write_text("")
     return (project.controls / "fault").write_text
@@ -45,6 +45,7 @@ def assert_ran_plainly(caller, status, out, fault):
     ids=["lies", "store", "source"],
 )
 def test_a_fault_costs_one_run(project, go_wrong, faults):
+    del project.env["SINGLE_FLIGHT_LEARN"]  # With it, no trace is believed, empty or not.
     project.write("input.txt", "broken")
     call = project.task("command", reuse_failures=True)
     project.run(call)

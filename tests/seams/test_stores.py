@@ -25,6 +25,16 @@ class TestWorkedExample(StoreConformance):
         return lambda: store(project.folder / "shared")
 
 
+def test_the_worked_store_shares_between_machines(project):
+    write_examples(project, "docs/reference/plugins.md")
+    project.write("plugin/store-1.dist-info/entry_points.txt", "[single_flight]\nf = folder_store")
+    project.env["PYTHONPATH"] = str(project.root / "plugin")
+    project.env["RESULTS_FOLDER"] = str(project.folder / "shared")
+    call = project.task("command", reuse=True)
+    homes = [{"SINGLE_FLIGHT_HOME": str(project.folder / name)} for name in "ab"]
+    assert [project.run(call, env=home).how for home in homes] == ["running", "reused"]
+
+
 def test_the_suite_catches_a_store_that_lists_oldest_first(tmp_path, monkeypatch):
     class Backwards(LocalStore):
         def results(self, identity):
