@@ -9,6 +9,7 @@ import pytest
 
 from single_flight.history import events as history
 from single_flight.model.events import Event
+from single_flight.model.miss import Change, Miss
 from single_flight.reports.stats import add_up
 from single_flight.reports.trace import trace
 
@@ -69,7 +70,7 @@ def test_the_figures_of_a_known_herd(project, report, site):
 
 def test_since_takes_a_duration_or_a_date(report, site):
     for age in (400 * 86400, 7200, 60):
-        history.record(site, call(time.time() - age))
+        history.single_flight_observe(call(time.time() - age), site)
     week_ago = time.strftime("%Y-%m-%d", time.localtime(time.time() - 7 * 86400))
     found = [report("stats", *flags) for flags in ([], ["--since", week_ago], ["--since=1h"])]
     assert [each["tasks"][0]["calls"] for each in found] == [3, 2, 1]
@@ -88,9 +89,11 @@ def test_the_worst_herd_and_the_traces_lanes_on_random_histories(seed):
 
 
 def test_misses_count_each_cause():
-    reasons = ["a.py changed, b.py was added and 7 more", "a.py changed", "a.py changed, X differs"]
-    reasons += [f"its result has expired, at {age} old" for age in ("1h02m", "3d01h")]
-    [task] = add_up([call(reason=reason) for reason in reasons], None).tasks
+    a, b = Change("file", "a.py", "changed"), Change("file", "b.py", "added")
+    x = Change("variable", "X", "changed")
+    misses = [Miss.of([a, *[b] * 8]), Miss.of([a]), Miss.of([a, x])]
+    misses += [Miss("expired", [age]) for age in ("1h02m", "3d01h")]
+    [task] = add_up([call(reason=str(miss), miss=miss) for miss in misses], None).tasks
     assert dict(task.misses) == {
         "a.py changed": 3,
         "its result has expired": 2,
@@ -108,7 +111,7 @@ def test_reuse_would_save_only_repeated_passes_within_the_hour():
 
 def test_history_of_this_version_stays_readable_among_damage_and_later_lines(site):
     line = '[1,"flight","t","/w",10.5,2.5,"failed","id","",1,"why",2.5,1.5,99,"stamp",true%s]'
-    history.record(site, call())
+    history.single_flight_observe(call(), site)
     with open(history.history_files(site)[0], "ab") as file:
         lines = [line % "", line[:30], "\xff\0", '[2,{"new":"shape"}]', "7", line % ',"more"']
         file.write(("\n" + "\n".join(lines)).encode("latin-1"))
@@ -124,7 +127,7 @@ def test_history_of_this_version_stays_readable_among_damage_and_later_lines(sit
 def test_history_is_bounded_and_keeps_the_newest(site, monkeypatch):
     monkeypatch.setattr(history, "LONGEST", 2000)
     for start in range(200):
-        history.record(site, call(start))
+        history.single_flight_observe(call(start), site)
     starts = [event.start for event in history.read_history(site)]
     assert starts == list(range(200 - len(starts), 200))
     assert 2000 <= sum(len(history.line_of(call(start))) for start in starts) < 4100
