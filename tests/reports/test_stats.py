@@ -111,9 +111,10 @@ def test_reuse_would_save_only_repeated_passes_within_the_hour():
 
 def test_history_of_this_version_stays_readable_among_damage_and_later_lines(site):
     line = '[1,"flight","t","/w",10.5,2.5,"failed","id","",1,"why",2.5,1.5,99,"stamp",true%s]'
+    later = "," + json.dumps([*call()[15:], "more"])[1:-1]
     history.single_flight_observe(call(), site)
     with open(history.history_files(site)[0], "ab") as file:
-        lines = [line % "", line[:30], "\xff\0", '[2,{"new":"shape"}]', "7", line % ',"more"']
+        lines = [line % "", line[:30], "\xff\0", '[2,{"new":"shape"}]', "7", line % later]
         file.write(("\n" + "\n".join(lines)).encode("latin-1"))
     first, old, extended = history.read_history(site)
     assert first == call() and old == extended
