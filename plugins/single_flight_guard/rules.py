@@ -30,7 +30,8 @@ def refusal(commands: list[Command]) -> str | None:
 
 def _rules(folder: str) -> Mapping[str, str]:
     try:
-        return api.load_config(folder).guard
+        rules = api.load_config(folder).guard
+        return {key: r.value if isinstance(r.value, str) else "" for key, r in rules.items()}
     except api.UsageError:
         return {}
 

@@ -25,7 +25,7 @@ def record(plan: Plan) -> None:
     own = [name for name, task in current.tasks.items() if Path(task.file).parent == plan.folder]
     tasks = {name: task for name, task in plan.tasks.items() if name not in own}
     rules = {key: instead for key, instead in plan.rules.items() if key not in current.guard}
-    plan.rules |= current.guard
+    plan.rules |= {k: r.value for k, r in current.guard.items() if isinstance(r.value, str)}
     document, prefix = _config_file(plan)
     additions = [(["tasks", name], key, task[key]) for name, task in tasks.items() for key in task]
     additions += [(["guard"], key, instead) for key, instead in rules.items()]

@@ -12,7 +12,7 @@ lazy from single_flight.keys.launchers import (
 )
 lazy from single_flight.model.adapter import MARK, Adapter, Invocation
 lazy from single_flight.model.call import Call, Command, Function, Task
-lazy from single_flight.model.config import Config
+lazy from single_flight.model.config import Config, GuardRule
 lazy from single_flight.model.errors import SingleFlightError, UsageError, printable, suggest
 lazy from single_flight.model.events import Event, Finding
 lazy from single_flight.model.key import Facts, Key, Keys, Memo, Read
@@ -50,6 +50,7 @@ __all__ = [
     "Facts",
     "Finding",
     "Function",
+    "GuardRule",
     "Invocation",
     "Key",
     "Keys",

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 lazy import tomllib
 
-from single_flight.model.config import Config, ConfiguredTask
+from single_flight.model.config import Config, ConfiguredTask, GuardRule
 from single_flight.model.errors import UsageError, suggest
 from single_flight.model.options import parse_options
 from single_flight.model.units import parse_size
@@ -34,8 +34,8 @@ def load_config(folder: str) -> Config:
                 for task, values in _require_table(value, file, key).items():
                     fields[name][task] = _task(values, file, f"tasks.{task}")
             elif name == "guard":
-                for command, instead in _require_table(value, file, key).items():
-                    fields[name][command] = _check(_name, instead, f"{file}: guard.{command}")
+                for command, rule in _require_table(value, file, key).items():
+                    fields[name][command] = _guard_rule(rule, file, f"guard.{command}")
             elif name == "ignore_env":
                 fields[name] += parse_options({key: value}, file).ignore_env
             elif name in _SETTINGS:
@@ -78,6 +78,15 @@ def _task(table: object, file: str, key: str) -> ConfiguredTask:
         if all(isinstance(word, str) and "\0" not in word for word in words) and words[0].strip():
             return ConfiguredTask(command, values, file)
     raise UsageError(f"{file}: {key}: command must be text or a list of texts, not {command!r}")
+
+
+def _guard_rule(value: object, file: str, key: str) -> GuardRule:
+    if isinstance(value, dict):
+        parse_options(value, f"{file}: {key}")
+    elif not isinstance(value, str):
+        wanted = "the command to run instead, or options such as { reuse = true }"
+        raise UsageError(f"{file}: {key} must be {wanted}, not {value!r}")
+    return GuardRule(value, file)
 
 
 def _require_table(value: object, file: str, key: str) -> dict[str, object]:
