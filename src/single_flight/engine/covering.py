@@ -11,7 +11,7 @@ from single_flight.model.key import Key, Read
 from single_flight.model.miss import Miss
 from single_flight.model.outcome import CANCELLED, FINISHED, LOST, VOID, Outcome
 from single_flight.output.fit import why_streams_differ
-from single_flight.tree.listing import stirred_folder
+from single_flight.tree.listing import touched_folder
 lazy from single_flight.keys.manifest import changed_files, read_manifest, touched_files, touches
 lazy from single_flight.keys.scratch import Scratch, marks_of, may_be_state
 
@@ -46,7 +46,7 @@ class Covering:
             return edits
         # A task with effects may have made the file, such as a database, and the user removed it.
         listing, root = survey.files.listing, self._call.root
-        folder = "" if self._call.options.reuse else stirred_folder(listing, root, header.started)
+        folder = "" if self._call.options.reuse else touched_folder(listing, root, header.started)
         if folder:
             return Miss("transient", [f"a file has come and gone in {folder}"])
         return self._keys.check(header.reads)

@@ -115,7 +115,7 @@ def largest_ignored(listing: Listing) -> tuple[int, str]:
     return max(sizes, default=(0, ""))
 
 
-def stirred_folder(listing: Listing, root: str, since: float) -> str:
+def touched_folder(listing: Listing, root: str, since: float) -> str:
     """A folder in which a file has come and gone since a moment, and nothing else was done."""
     for folder in map(os.fsdecode, split(listing.folders)):
         with contextlib.suppress(OSError):
