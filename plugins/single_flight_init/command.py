@@ -33,6 +33,8 @@ def main(words: list[str]) -> int:
     changed = plan.changed()
     for document in changed:
         print(document.diff(plan.root))
+    for why, names_left in plan.left_alone.items():
+        print(api.printable(f"Left alone, since {why}: {', '.join(names_left)}"), end="\n\n")
     for note in plan.notes:
         print(note, end="\n\n")
     names = ", ".join(document.path.relative_to(plan.root).as_posix() for document in changed)

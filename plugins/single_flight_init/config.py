@@ -24,11 +24,11 @@ def record(plan: Plan) -> None:
     current = api.load_config(str(plan.folder))
     own = [name for name, task in current.tasks.items() if Path(task.file).parent == plan.folder]
     tasks = {name: task for name, task in plan.tasks.items() if name not in own}
-    rules = {key: instead for key, instead in plan.rules.items() if key not in current.guard}
+    rules = {key: rule for key, rule in plan.rules.items() if key not in current.guard}
     plan.rules |= {k: r.value for k, r in current.guard.items() if isinstance(r.value, str)}
     document, prefix = _config_file(plan)
     additions = [(["tasks", name], key, task[key]) for name, task in tasks.items() for key in task]
-    additions += [(["guard"], key, instead) for key, instead in rules.items()]
+    additions += [(["guard"], key, rule) for key, rule in rules.items()]
     if additions:
         _add(document, [([*prefix, *path], key, value) for path, key, value in additions])
     elif not plan.rules:
@@ -55,7 +55,7 @@ def _add(document: Document, additions: list[tuple[list[str], str, object]]) -> 
                     inline = isinstance(styled, InlineTable)
                     styled[name] = tomlkit.inline_table() if inline else tomlkit.table()
                 plain, styled = plain.setdefault(name, {}), styled[name]
-            plain[key] = styled[key] = value
+            plain[key], styled[key] = value, _on_one_line(value)
         text = tomlkit.dumps(edited)
         # Dotted keys and tables out of order can lead tomlkit to put a key in the wrong table.
         faithful = tomllib.loads(text) == expected
@@ -64,3 +64,11 @@ def _add(document: Document, additions: list[tuple[list[str], str, object]]) -> 
     if not faithful:
         raise document.refusal("cannot add to it safely; give tasks and guard [headers]")
     document.splice(0, len(document.text), text)
+
+
+def _on_one_line(value: object) -> object:
+    if not isinstance(value, dict):
+        return value
+    table = tomlkit.inline_table()
+    table.update(value)
+    return table

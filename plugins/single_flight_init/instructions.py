@@ -1,5 +1,9 @@
 """The section in AGENTS.md, and the line in .gitignore."""
 
+import shlex
+from collections.abc import Iterator
+
+from single_flight_init import kinds
 from single_flight_init.plan import Plan
 
 _HEADING = "## Shared commands (single-flight)"
@@ -20,9 +24,21 @@ fresh result, joins a run in progress, or waits for its turn.
 def record(plan: Plan) -> None:
     agents = plan.open(plan.folder / "AGENTS.md")
     if _HEADING not in agents.text:
-        rules = "".join(f"- Run `{instead}`, not `{key}`.\n" for key, instead in plan.rules.items())
+        rules = "".join(f"- {advice}\n" for advice in _advice(plan))
         gap = "\n" if agents.text.strip() else ""
         agents.append(gap + _SECTION.format(heading=_HEADING, rules=rules, tool=plan.tool))
     ignore = plan.open(plan.root / ".gitignore")
     if ".single-flight" not in (row.strip().strip("/") for row in ignore.text.splitlines()):
         ignore.append(".single-flight/\n")
+
+
+def _advice(plan: Plan) -> Iterator[str]:
+    by_prefix: dict[str, list[str]] = {}
+    for command, rule in plan.rules.items():
+        if isinstance(rule, str):
+            yield f"Run `{rule}`, not `{command}`."
+        else:
+            prefix = f"{plan.tool} {shlex.join(['run', *kinds.flags(rule), '--'])}"
+            by_prefix.setdefault(prefix, []).append(f"`{command}`")
+    for prefix, commands in by_prefix.items():
+        yield f"Put `{prefix}` before a direct call of {', '.join(commands)}."

@@ -30,6 +30,7 @@ class Job(NamedTuple):
     kind: Kind
     options: Options
     programs: list[str]  # The heavy programs in it, for guard rules.
+    why: str = ""  # The reason to leave it alone, as in "it watches".
 
 
 _HEAVY = "basedpyright eslint jest mocha mypy pylint pyright pytest svelte-check tsc tsgo vitest"
@@ -50,6 +51,7 @@ _WRITES = re.compile(
     r"--(fix|write|apply|unsafe|add-noqa|install-types|.*update|.*snapshot|.*report|cov|junit|out"
     r"|html|build|.*migrat|create-db).*|-[ubo]|>.*"
 )
+_NOT_KNOWN = "init cannot tell what it does"
 _INSTALLERS = (*MANAGERS, "pdm", "pip", "pipenv", "poetry", "uv")
 _NAMES = {
     Kind.OTHER: "deploy publish release seed reset clean new create generate make rollback down "
@@ -87,23 +89,31 @@ def classify(name: str, commands: list[list[str]]) -> Job:
     words = set(re.split(r"[^a-z0-9]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
     named = next((kind for kind, names in _NAMES.items() if words & {*names.split()}), None)
     programs = [argv[0] for argv in inner if argv[0] in _HEAVY.split()]
-    if not inner or named is Kind.OTHER:
-        return Job(Kind.OTHER, {}, [])
+    if named is Kind.OTHER:
+        return left_alone("each call may be meant to have its own effect")
+    if not inner:
+        return left_alone("it does no work of its own")
     if named is Kind.SERVER or any(map(_watches, inner)):
         port = re.search(r" (?:--port[ =]|-p )([1-9]\d{2,3})\b", " ".join(inner[-1]))
-        return Job(Kind.SERVER, {"port": int(port[1])}, []) if port else Job(Kind.OTHER, {}, [])
+        if port:
+            return Job(Kind.SERVER, {"port": int(port[1])}, [])
+        return left_alone("it watches or serves, and names no port")
     if named is Kind.MIGRATION or any(map(_migrates, inner)):
         return Job(Kind.MIGRATION, {"lock": ["repo:db"]}, [])
     if installers := [argv[0] for argv in inner if _installs(argv)]:
         # Holding the install's lock through a whole test run would stall every other check.
         if named is Kind.INSTALL or len(installers) == len(inner):
             return install(installers[0])
-        return Job(Kind.IDEMPOTENT if named else Kind.OTHER, {}, programs)
+        return Job(Kind.IDEMPOTENT, {}, programs) if named else left_alone(_NOT_KNOWN)
     if named in (Kind.CHECK, None) and all(map(_checks, inner)):
         return check(programs)
     if named in (Kind.CHECK, Kind.IDEMPOTENT) or programs:
         return Job(Kind.IDEMPOTENT, {}, programs)
-    return Job(Kind.OTHER, {}, [])
+    return left_alone(_NOT_KNOWN)
+
+
+def left_alone(why: str) -> Job:
+    return Job(Kind.OTHER, {}, [], why)
 
 
 def check(programs: list[str]) -> Job:

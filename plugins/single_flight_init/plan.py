@@ -8,9 +8,9 @@
 import os
 import shlex
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path
 
+from single_flight import api
 from single_flight_init.document import Document
 from single_flight_init.kinds import Options
 
@@ -21,7 +21,8 @@ class Plan:
     folder: Path  # The project, which may lie deeper.
     tool: str = "single-flight"  # How an agent's shell starts it.
     tasks: dict[str, dict[str, object]] = field(default_factory=dict)
-    rules: dict[str, str] = field(default_factory=dict)
+    rules: dict[str, str | Options] = field(default_factory=dict)
+    left_alone: dict[str, list[str]] = field(default_factory=dict)  # By the reason for it.
     notes: list[str] = field(default_factory=list)
     _documents: dict[str, Document] = field(default_factory=dict)
 
@@ -42,14 +43,19 @@ class Plan:
 
     def add_task(self, name: str, command: list[str], options: Options) -> str:
         """Propose a task for the config, and return the command that runs it."""
-        names = (name if number == 1 else f"{name}-{number}" for number in count(1))
-        free = next(name for name in names if name not in self.tasks)
-        self.tasks[free] = {"command": command, **options}
-        return f"{self.tool} run {shlex.quote(free)}"
+        program = api.program_family(api.innermost(command)[0])
+        while self.tasks.get(name, {"command": command})["command"] != command:
+            name = f"{name}-{program}"
+        self.tasks[name] = {"command": command, **options}
+        return f"{self.tool} run {shlex.quote(name)}"
 
-    def guard(self, commands: list[str], instead: str) -> None:
+    def guard(self, commands: list[str], rule: str | Options) -> None:
+        """A rule names the command to run instead, or has the options to share the typed one."""
         for command in commands:
-            self.rules.setdefault(command, instead)
+            self.rules.setdefault(command, rule)
+
+    def leave(self, what: str, why: str) -> None:
+        self.left_alone.setdefault(why, []).append(what)
 
     def changed(self) -> list[Document]:
         return [document for document in self._documents.values() if document.changed]
