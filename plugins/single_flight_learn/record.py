@@ -5,10 +5,12 @@ import operator
 import os
 import stat
 import time
+from collections.abc import Iterable
 
 from single_flight_learn.digests import content_digest, entries_of, settled_status, stamp_of
 
 MOST_PATHS = 500_000
+CHANGED = -1  # No file has this stamp.
 _MOST_LINKS = 40
 _KERNELS = (b"/proc/", b"/sys/", b"/dev/")
 
@@ -16,12 +18,15 @@ _KERNELS = (b"/proc/", b"/sys/", b"/dev/")
 class Seen:
     """A path as it was first found, and what was done to it."""
 
-    __slots__ = ("appended", "before", "listed", "looked", "mode", "opened", "stamp", "written")
+    __slots__ = (
+        "appended", "before", "listed", "looked", "mode", "opened", "probed", "stamp", "written",
+    )  # fmt: skip
 
     def __init__(self, path: bytes, status: os.stat_result | None) -> None:
         self.mode = status.st_mode if status else 0
         self.stamp = stamp_of(path, status)
         self.looked = False  # Otherwise it was only on the way to another path.
+        self.probed = False  # Whether it was there mattered before the flight wrote to it.
         self.opened = False  # Its content was read before the flight wrote to it.
         self.listed: dict[bytes, bool] | None = None  # Whether each entry was a folder.
         self.written = 0  # When the flight first wrote, made or removed it.
@@ -58,16 +63,8 @@ class Record:
             return None
         for path, fields in paths.items():
             record.paths[path] = seen = Seen(path, None)
-            (
-                seen.appended,
-                seen.before,
-                seen.listed,
-                seen.looked,
-                seen.mode,
-                seen.opened,
-                seen.stamp,
-                seen.written,
-            ) = fields
+            for name, value in zip(Seen.__slots__, fields, strict=True):
+                setattr(seen, name, value)
         return record
 
     def look(self, path: bytes, follow: bool = True, opened: bool = False) -> bytes:
@@ -76,7 +73,10 @@ class Record:
         if real:
             seen = self.paths[real]
             seen.looked = True
-            seen.opened |= opened and not seen.written
+            # What it has only appended to still holds what was there before.
+            if not seen.written or (opened and seen.appended):
+                seen.probed = True
+                seen.opened |= opened
         return real
 
     def list_folder(self, folder: bytes) -> None:
@@ -84,9 +84,12 @@ class Record:
             seen.listed = entries_of(real)
 
     def write(self, path: bytes, follow: bool, reads: bool = False, appends: bool = False) -> None:
-        if not (real := self.look(path, follow, opened=reads)):
+        if not (real := self._resolve(path, follow, _MOST_LINKS)):
             return
         seen = self.paths[real]
+        seen.opened |= reads and (seen.appended or not seen.written)
+        if real.startswith(self._root) and (folder := self.paths.get(os.path.dirname(real))):
+            folder.looked = True  # The write needs it, even if the file is gone by the end.
         if seen.opened and not seen.written and stat.S_ISREG(seen.mode):
             seen.before = content_digest(real, self._root)
         seen.appended = appends and (seen.appended or not seen.written)
@@ -96,20 +99,40 @@ class Record:
 
     def make(self, path: bytes) -> None:
         """The call fails if something is there, and is then only a look."""
-        self.look(path, False) if os.path.lexists(path) else self.write(path, False)
+        is_there = os.path.lexists(path)
+        if is_there or path.startswith(self._root):  # Elsewhere, new names are mostly random.
+            self.look(path, False)
+        if not is_there:
+            self.write(path, False)
 
     def remove(self, path: bytes) -> None:
-        self.write(path, False) if os.path.lexists(path) else self.look(path, False)
+        self.look(path, False)
+        if os.path.lexists(path):
+            self.write(path, False)
 
     def move(self, source: bytes, target: bytes) -> None:
+        self.look(source, False)
         if not os.path.lexists(source):
-            self.look(source, False)
             return
         is_folder = stat.S_ISDIR(os.lstat(source).st_mode)
         self.write(source, False, reads=True)
         self.write(target, False)
         if is_folder and (real := self.look(target, False)):
             self.moved_in.append(real)
+
+    def wrote_earlier(self, path: bytes, at: int) -> None:
+        """Note a write that no tracer saw."""
+        for real in {self._resolve(path, follow, _MOST_LINKS) for follow in (False, True)} - {b""}:
+            seen = self.paths[real]
+            seen.written = min(seen.written or at, at)
+
+    def add_moved_files(self, folders: Iterable[bytes]) -> None:
+        """What is in a folder that the flight renamed into place is its own."""
+        for folder in folders:
+            for parent, inner, files in os.walk(folder):
+                for name in (*inner, *files):
+                    path = os.path.join(parent, name)
+                    self.paths.setdefault(path, Seen(path, None)).written = 1
 
     def _resolve(self, path: bytes, follow: bool, links: int) -> bytes:
         """Note each link on the way, or else the first part that is missing."""
@@ -118,10 +141,15 @@ class Record:
         spelled, _, name = path.rpartition(b"/")
         if (folder := self._folders.get(spelled)) is None:
             found = self._resolve(spelled, True, links)
-            if not found or not self._is(stat.S_IFDIR, found):
+            if not found:
+                return b""
+            if not self._is(stat.S_IFDIR, found):
+                self.paths[found].probed |= not self.paths[found].written
                 return b""
             folder = self._folders[spelled] = found.rstrip(b"/")
             self._on_the_way.add(found)
+        if name == b".." and folder:
+            self.paths[folder].looked = True  # No other path in the record shows that it is there.
         if name in (b"", b".", b".."):
             real = (folder.rpartition(b"/")[0] if name == b".." else folder) or b"/"
         else:
