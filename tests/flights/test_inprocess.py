@@ -63,6 +63,7 @@ def traced(project, body):
     project.write("tasks.py", TASKS + body)
     entered = notes.with_suffix(".entered")
     entered.touch()
+    project.env.pop("SINGLE_FLIGHT_LEARN", None)
     caller = project.run(["invoke", "check"], env={"PYTHONPATH": str(site), "NOTES": str(notes)})
     assert caller.status == 0, caller
     accesses = [
