@@ -13,8 +13,9 @@ from single_flight.reports.views import explanation_view
 def main(words: list[str]) -> int:
     """Say what a call would do now, and what differs from its last flight. Nothing runs."""
     parser = Parser("explain", main.__doc__, "typecheck")
-    parser.usage = "%(prog)s [-h] [--json] NAME [-- ARGUMENT...]"
+    parser.usage = "%(prog)s [-h] [--json] [--reads] NAME [-- ARGUMENT...]"
     parser.add_argument("name", metavar="NAME", help="a task, as `run` and `status` name it")
+    parser.add_argument("--reads", action="store_true", help="list what its last flight read")
     cut = words.index("--") if "--" in words else len(words)
     flags = parser.parse_args(words[:cut])
     workspace, outline = look(), None
@@ -26,6 +27,6 @@ def main(words: list[str]) -> int:
         call = call_like(outline)
     else:
         raise UsageError(f"explain: {flags.name} has had no flight in {workspace.root} yet")
-    found = explain(call, workspace, outline)
+    found = explain(call, workspace, outline, flags.reads)
     print_json(found) if flags.json else show(explanation_view(found))
     return 0

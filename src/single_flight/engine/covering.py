@@ -10,6 +10,7 @@ from single_flight.keys.sources import GIT, UNTRACED
 from single_flight.model.key import Key, Read
 from single_flight.model.miss import Miss
 from single_flight.model.outcome import CANCELLED, FINISHED, LOST, VOID, Outcome
+from single_flight.model.sources import ALL_NAMES
 from single_flight.output.fit import why_streams_differ
 from single_flight.tree.listing import touched_folder
 lazy from single_flight.keys.manifest import changed_files, read_manifest, touched_files, touches
@@ -98,7 +99,8 @@ class Covering:
         if self._call.fresh or not (theirs := read_manifest(flight.file(MANIFEST))):
             return False
         changes = changed_files(theirs, self._keys.survey().manifest())
-        folders = (
+        folders = {
             os.path.dirname(path) or "." for path, how in changes.items() if how != "changed"
-        )
-        return {*changes, *folders}.isdisjoint(name for _, name, _ in last_reads)
+        }
+        listings = {*folders, ALL_NAMES} if folders else ()
+        return {*changes, *listings}.isdisjoint(name for _, name, _ in last_reads)

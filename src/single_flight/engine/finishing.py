@@ -85,7 +85,8 @@ class Finishing:
             keep_log(workspace, call.task.name, result._replace(reads=[]), self._log(flight))
         outcome = outcome._replace(reads=reads)
         assumed = "; ".join(trace.gaps) if trace else self._untraced
-        last.remember(call, self._key, flight.path, outcome, stored, self._varied, assumed)
+        learned = trace.reads if trace else ()
+        last.remember(call, self._key, flight.path, outcome, stored, self._varied, assumed, learned)
         state.remove(announcement(workspace, self._key, flight.id))
         seconds = outcome.seconds if outcome.ending == FINISHED else None
         record_usage(workspace, call.task.name, outcome.peak, seconds)

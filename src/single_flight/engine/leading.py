@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterator
 
 from single_flight.engine.context import Context
 from single_flight.engine.finishing import Finishing
+from single_flight.engine.tracing import open_tracer
 from single_flight.flights.finding import announcement
 from single_flight.flights.flight import Header
 from single_flight.flights.launch import Launch
 from single_flight.flights.lead import lead_command, lead_function
 from single_flight.flights.servers import refuse_taken_port
 from single_flight.history import last
+from single_flight.history.comparison import Comparison
 from single_flight.keys.flight_reads import FlightReads
 from single_flight.keys.loaded import edited_since_import
 from single_flight.keys.programs import Programs
@@ -42,7 +44,7 @@ class Leading:
             self._private = f"{edited} was edited after this process had loaded it"
         if call.options.port:
             refuse_taken_port(call, workspace, console, turn.ticket, call.options.port)
-        self._last = last.Comparison(call, workspace, keys)
+        self._last = Comparison(call, workspace, keys)
         self.why = self._last.why_it_runs(why)
         self._reads = None
         if keys.key.identity:
@@ -102,17 +104,12 @@ class Leading:
         self._undo.close()
 
     def _start_tracer(self) -> None:
-        context, call = self._context, self._context.call
-        self._untraced = why_reads_are_assumed(call) or self._private
-        if not self._untraced:
-            self._untraced = "no plugin traces here"
-            with context.surviving("a tracer"):
-                found = context.hook.single_flight_tracer(call=call, workspace=context.workspace)
-                if isinstance(found, Miss):
-                    self._untraced = str(found)
-                elif found:
-                    self._tracer, self._untraced = found, ""
-                    self._undo.callback(found.close)
+        found = self._private or open_tracer(self._context)
+        if isinstance(found, str):
+            self._untraced = found
+        else:
+            self._tracer = found
+            self._undo.callback(found.close)
 
 
 def _work_for(context: Context) -> Command | Function:
@@ -129,16 +126,6 @@ def _work_for(context: Context) -> Command | Function:
             raise TypeError("a command's argv must be a list of words")
         return work
     return call.work
-
-
-def why_reads_are_assumed(call: Call) -> str:
-    """What keeps a call from being traced, on any machine."""
-    options = call.options
-    if options.inputs:
-        return "it names its inputs"
-    if not options.reuse or not options.learn:
-        return "learn is off" if options.reuse else "reuse is off"
-    return "" if isinstance(call.work, Command) or call.work.traceable else "it is a plain function"
 
 
 @contextlib.contextmanager

@@ -10,20 +10,17 @@ from typing import Any, NamedTuple
 from single_flight.flights.flight import MANIFEST
 from single_flight.keys.gitstate import VARIABLES
 from single_flight.keys.launchers import listed
-from single_flight.keys.manifest import differences, read_manifest
 from single_flight.keys.programs import Places
-from single_flight.keys.reader import KeyReader
 from single_flight.keys.sources import FILE, GIT
 from single_flight.model.call import Call, Function
-from single_flight.model.key import Key
-from single_flight.model.miss import Miss
+from single_flight.model.key import Key, Read
 from single_flight.model.outcome import Outcome
 from single_flight.system import files
 from single_flight.system.startup import started_with
 from single_flight.workspace import state
 from single_flight.workspace.folders import Workspace
 
-_REMEMBERED = 5
+READS = "last.reads"  # The file of what the last flight's trace showed.
 
 
 class Outline(NamedTuple):
@@ -98,6 +95,7 @@ def remember(
     stored: bool,
     varied: list[list[str]],
     assumed: str,
+    learned: Sequence[Read],
 ) -> None:
     """`flight` is the path that its files start with."""
     folder = os.path.dirname(os.path.dirname(flight))
@@ -119,6 +117,8 @@ def remember(
     state.remove(last.manifest)  # ext4 writes a file out at once if it replaces another.
     with contextlib.suppress(OSError):
         files.replace(f"{flight}.{MANIFEST}", last.manifest)
+        if learned:
+            state.save(f"{folder}/{READS}", {"flight": last.flight, "reads": learned})
         state.save(f"{folder}/last", last._asdict())
 
 
@@ -127,38 +127,6 @@ def read_last(workspace: Workspace, name: str) -> Last | None:
     return max((Last(**r) for r in records if r), key=lambda last: last.ended, default=None)
 
 
-class Comparison:
-    """A call beside its task's last flight."""
-
-    def __init__(self, call: Call, workspace: Workspace, keys: KeyReader) -> None:
-        self._keys = keys
-        self._last = last = read_last(workspace, call.task.name)
-        might_share = (
-            last and keys.key.identity and (call.options.reuse or call.arrived < last.ended)
-        )
-        self._old = read_manifest(last.manifest) if last and might_share else None
-        self.sources = last.sources if last else ()
-
-    def why_it_runs(self, miss: Miss) -> Miss:
-        """A store that has nothing for a call cannot say what differs, and the last flight can."""
-        last, old, key = self._last, self._old, self._keys.key
-        if miss.code not in ("no result", "inputs"):
-            return miss
-        if not last or not last.identity or not old:
-            return Miss("no result")
-        changes = differences(old, self._keys.survey().manifest())
-        if not last.assumed:  # It was traced, so most of the files may not matter.
-            changes = [
-                c for c in changes if c.kind in ("call", "variable") or c.name in key.toolchain
-            ]
-        return Miss.of(changes) or (
-            Miss("unstored", [last.unstored]) if last.unstored else Miss("evicted")
-        )
-
-    def varied(self) -> list[list[str]]:
-        """For each recent flight, the variables that kept the one before from answering it."""
-        key, old = self._keys.key, self._old
-        alike = old and old.request == key.request
-        pairs = old.variables.items() ^ key.variables.items() if old and alike else ()
-        newest = sorted({name for name, _ in pairs})
-        return [*self._last.varied, newest][-_REMEMBERED:] if self._last else []
+def learned_reads(last: Last) -> list[Read]:
+    record = state.load(f"{os.path.dirname(last.manifest)}/{READS}")
+    return [*map(Read._make, record["reads"])] if record and record["flight"] == last.flight else []

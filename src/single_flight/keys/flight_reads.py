@@ -80,8 +80,7 @@ class FlightReads:
             return Verified(reads)
         changed = str(self._keys.check(reads) or "")
         unstored = "it depends on a cache that we cannot see" if self._hints.unseen_cache else ""
-        # Followers have compared only the assumed reads with their own.
-        private = trace.changed if trace and not edits else ""
+        private = trace.changed if trace and self._followers_missed(trace) else ""
         if trace and learned:
             was, now = self.before.key, self._after.key
             key_changed = (was.identity, was.watched) != (now.identity, now.watched)
@@ -92,6 +91,14 @@ class FlightReads:
         reads = [Read(ASSUMED, "", digest), *reads, *self._file_reads(sorted(remembered))]
         reads += trace.reads if trace else ()
         return Verified(reads, edits or changed or private, (edits and advice) or unstored, private)
+
+    def _followers_missed(self, trace: Trace) -> bool:
+        """Whether one may have come after a change, as they compare only the assumed reads."""
+        if not trace.changed:
+            return False
+        touched = touched_files(self.before.manifest(), self._after.manifest())
+        compared = {str(Change("file", path, how)) for path, how in touched.items()}
+        return not compared.issuperset(trace.changed.split(", "))
 
     def _edits(self, stamps: dict[str, int], left: set[str]) -> tuple[str, str, str]:
         """What happened to the assumed reads, their digest with the scratch as left, and advice."""

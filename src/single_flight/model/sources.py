@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple, Protocol
 from single_flight.model.key import Read
 from single_flight.model.miss import Miss
 
+ALL_NAMES = "*"  # The name of a learned read that stands for the names of all input files.
+
 
 class Source(Protocol):
     """One kind of fact. It is made anew for each look at the world, so it may keep what it sees."""
@@ -29,6 +31,7 @@ class Access(NamedTuple):
 
 
 class Trace(NamedTuple):
+    # Each is named by its path. Its digest's first word is what was there, if anything was.
     reads: Sequence[Read] = ()
     writes: frozenset[str] = frozenset()  # Relative to the worktree.
     gaps: Sequence[str] = ()  # Why it may have missed something. The assumed reads then count too.

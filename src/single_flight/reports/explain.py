@@ -9,8 +9,9 @@ from single_flight import protocol
 from single_flight.engine.context import Context, open_context
 from single_flight.engine.judge import Judge
 from single_flight.flights.flight import MANIFEST, Flight
-from single_flight.history.last import Comparison, Outline, read_last
-from single_flight.keys.manifest import Manifest, differences, read_manifest, touches
+from single_flight.history.comparison import Comparison
+from single_flight.history.last import Outline, read_last
+from single_flight.keys.manifest import Manifest, read_manifest, touches
 from single_flight.keys.programs import Places
 from single_flight.keys.reader import Recalled
 from single_flight.locks import admission, order
@@ -23,6 +24,7 @@ from single_flight.model.options import Options
 from single_flight.model.outcome import Outcome
 from single_flight.model.result import Running, Stored
 from single_flight.model.units import show_duration
+from single_flight.reports.learning import LearnedPath, Learning, learned_paths, learning_of
 from single_flight.reports.status import QueueAtRest
 from single_flight.reports.tasks import live_flight
 from single_flight.results.outputs import Outputs
@@ -45,9 +47,13 @@ class Explanation(NamedTuple):
     last: LastFlight | None
     differences: list[Change] | None  # None if there are no two keys to compare.
     assumed: list[str]  # What is taken to be as it was last time.
+    tracing: Learning
+    reads: list[LearnedPath] | None = None  # Only on request.
 
 
-def explain(call: Call, workspace: Workspace, outline: Outline | None = None) -> Explanation:
+def explain(
+    call: Call, workspace: Workspace, outline: Outline | None, with_reads: bool
+) -> Explanation:
     """`outline` is given if the call was made from it."""
     name = call.task.name
     flight, last = live_flight(workspace, name), read_last(workspace, name)
@@ -61,10 +67,13 @@ def explain(call: Call, workspace: Workspace, outline: Outline | None = None) ->
     context = open_context(call, workspace, lambda _: None, recalled)
     judge, found = Judge(context), None
     if before and judge.key.identity:
-        compare = differences if call.options.reuse else touches
-        found = compare(before, context.keys.survey().manifest())
+        if call.options.reuse:
+            found = Comparison(call, workspace, context.keys).all_differences(before)
+        else:
+            found = touches(before, context.keys.survey().manifest())
     shown = last and LastFlight(last.verdict, time.time() - last.ended, last.stored)
-    return Explanation(name, *_foretell(context, judge), shown, found, assumed)
+    tracing, reads = learning_of(context, last), learned_paths(last) if with_reads else None
+    return Explanation(name, *_foretell(context, judge), shown, found, assumed, tracing, reads)
 
 
 def call_like(outline: Outline) -> Call:

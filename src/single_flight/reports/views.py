@@ -10,6 +10,7 @@ from single_flight.model.units import show_duration, show_size
 from single_flight.reports.draw import Cell, count, folder, sections, table, text
 lazy from single_flight.model.events import Finding
 lazy from single_flight.reports.explain import Explanation
+lazy from single_flight.reports.learning import Learning
 lazy from single_flight.reports.status import Flying, Lock, Status
 
 _ACTIONS = {"reuse": "green", "join": "cyan", "wait": "yellow", "run": "magenta"}
@@ -101,6 +102,15 @@ def explanation_view(found: Explanation) -> RenderableType:
             if rows
             else ("", text(f"Nothing differs from {since}."))
         )
+    if found.tracing.learned:
+        parts.append(("", text("Its reads are learned: only what it read counts.")))
+    else:
+        parts.append(("", text(f"Its reads are assumed: {found.tracing.why_not}.")))
+    if found.reads:
+        lines = (text(f"{read.found:8} {read.path}") for read in found.reads)
+        parts.append(("What its last flight read", Text("\n").join(lines)))
+    elif found.reads is not None:
+        parts.append(("", text("No reads are on record from its last flight.")))
     if found.assumed:
         parts.append(("", text(f"Taken to be as last time: {'; '.join(found.assumed)}.", "dim")))
     return sections(parts)
@@ -113,7 +123,7 @@ def _change(difference: Change) -> Text:
     return text(f"{difference.change} {difference.was or difference.now or ''}".strip(), style)
 
 
-def findings_view(findings: list[Finding]) -> RenderableType:
+def findings_view(findings: list[Finding], tracing: Learning) -> RenderableType:
     entries: list[RenderableType] = [
         Group(
             Text.assemble(text(f"{finding.kind}: ", "bold yellow"), text(finding.problem)),
@@ -122,4 +132,8 @@ def findings_view(findings: list[Finding]) -> RenderableType:
         for finding in findings
     ]
     total = f"{count(len(findings), 'finding')}." if findings else "Nothing found."
-    return sections([*(("", entry) for entry in entries), ("", text(total))])
+    why = tracing.why_not
+    reads = (
+        f"Reads are assumed here: {why}." if why else "Tracing works here, so reads are learned."
+    )
+    return sections([("", entry) for entry in (text(reads, "dim"), *entries, text(total))])

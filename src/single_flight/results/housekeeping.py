@@ -106,7 +106,12 @@ def _copied_folders(workspace: Workspace) -> list[str]:
 
 
 def _manifests(tasks: list[str]) -> list[str]:
-    return [f"{task}/last.{MANIFEST}" for task in tasks if not os.path.islink(task)]
+    return [
+        f"{task}/{name}"
+        for task in tasks
+        if not os.path.islink(task)
+        for name in (f"last.{MANIFEST}", "last.reads")
+    ]
 
 
 def _is_due(marker: str) -> bool:
