@@ -8,7 +8,7 @@ lazy from single_flight_learn.support import why_untraceable
 lazy from single_flight_learn.world import World
 
 if sys.platform == "linux":
-    lazy from single_flight_learn.tracer import PathTracer
+    lazy from single_flight_learn.tracer import PathTracer, has_input
 
 NAME = "learned"
 
@@ -41,5 +41,7 @@ def single_flight_source(call: api.Call, workspace: api.Workspace) -> api.Source
 def single_flight_tracer(call: api.Call, workspace: api.Workspace) -> api.Tracer | api.Miss:
     why = why_untraceable(workspace, call.task.name)
     if sys.platform == "linux" and not why:
-        return PathTracer(call, workspace)
+        if not has_input():  # A flight that turned out void would have taken it from the next.
+            return PathTracer(call, workspace)
+        why = "it has data on standard input"
     return api.Miss("untraceable", [why])

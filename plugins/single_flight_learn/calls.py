@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 
 from single_flight_learn import kernel, syscalls
-from single_flight_learn.record import Record
+from single_flight_learn.record import MOST_PATHS, Record
 from single_flight_learn.servers import Servers
 
 assert sys.platform == "linux"
@@ -28,6 +28,7 @@ class Calls:
         self._root = root
         self._servers = servers
         self._thread = 0
+        self._entries = 0  # In all the listings.
         self._names = syscalls.names(kernel.MACHINE)
         self._handlers = self._table()
 
@@ -55,8 +56,19 @@ class Calls:
         def here(address: int) -> bytes:
             return at(_HERE, address)
 
-        def change(path: bytes) -> None:
-            record.write(path, True, reads=True)
+        def change(path: bytes, follow: bool = True) -> None:
+            """The call fails if nothing is there, and is then only a look."""
+            if os.access(path, os.F_OK, follow_symlinks=follow):
+                record.write(path, follow, reads=True)
+            else:
+                look(path, follow)
+
+        def change_at(fd: int, path: int, flags: int) -> None:
+            if path:  # Otherwise it is given a file that is open already.
+                change(at(fd, path), not flags & _NO_FOLLOW)
+
+        def each(names: str, handler: Callable[..., object]) -> dict[str, Callable[..., object]]:
+            return dict.fromkeys(names.split(), handler)
 
         def link(source: bytes, target: bytes) -> None:
             look(source, opened=True)
@@ -67,34 +79,48 @@ class Calls:
             "creat": lambda path, *_: record.write(here(path), True),
             "openat": lambda fd, path, flags, *_: self._open(at(fd, path), flags),
             "openat2": lambda fd, path, how, *_: self._open(at(fd, path), self._number(how)),
-            **dict.fromkeys(("stat", "access", "chdir"), lambda path, *_: look(here(path))),
-            **dict.fromkeys(("lstat", "readlink"), lambda path, *_: look(here(path), False)),
+            **each("stat access chdir statfs getxattr listxattr", lambda p, *_: look(here(p))),
+            **each("lstat readlink lgetxattr llistxattr", lambda p, *_: look(here(p), False)),
+            "inotify_add_watch": lambda _, path, *__: look(here(path)),
+            "fanotify_mark": lambda *a: look(at(a[3], a[4])),
             "newfstatat": lambda fd, path, _, flags, *__: look(
                 at(fd, path), not flags & _NO_FOLLOW
             ),
             "statx": lambda fd, path, flags, *_: look(at(fd, path), not flags & _NO_FOLLOW),
-            **dict.fromkeys(("faccessat", "faccessat2"), lambda fd, path, *_: look(at(fd, path))),
+            **each(
+                "faccessat faccessat2 getxattrat listxattrat file_getattr name_to_handle_at "
+                "open_tree open_tree_attr",
+                lambda fd, path, *_: look(at(fd, path)),
+            ),
             "readlinkat": lambda fd, path, *_: look(at(fd, path), False),
             "execve": lambda path, *_: self._execute(here(path)),
             "execveat": lambda fd, path, *_: self._execute(at(fd, path)),
-            **dict.fromkeys(("getdents", "getdents64"), lambda fd, *_: self._list(at(fd, 0))),
-            **dict.fromkeys(("mkdir", "mknod"), lambda path, *_: make(here(path))),
-            **dict.fromkeys(("mkdirat", "mknodat"), lambda fd, path, *_: make(at(fd, path))),
+            **each("getdents getdents64", lambda fd, *_: self._list(at(fd, 0))),
+            **each("mkdir mknod", lambda path, *_: make(here(path))),
+            **each("mkdirat mknodat", lambda fd, path, *_: make(at(fd, path))),
             "symlink": lambda _, path, *__: make(here(path)),
             "symlinkat": lambda _, fd, path, *__: make(at(fd, path)),
             "link": lambda old, new, *_: link(here(old), here(new)),
             "linkat": lambda fd, old, to, new, *_: link(at(fd, old), at(to, new)),
-            **dict.fromkeys(("unlink", "rmdir"), lambda path, *_: remove(here(path))),
+            **each("unlink rmdir", lambda path, *_: remove(here(path))),
             "unlinkat": lambda fd, path, *_: remove(at(fd, path)),
             "rename": lambda old, new, *_: record.move(here(old), here(new)),
             "renameat": lambda fd, old, to, new, *_: record.move(at(fd, old), at(to, new)),
             "renameat2": self._rename,
-            **dict.fromkeys(("truncate", "chmod"), lambda path, *_: change(here(path))),
-            **dict.fromkeys(("fchmodat", "fchmodat2"), lambda fd, path, *_: change(at(fd, path))),
+            **each(
+                "truncate chmod chown utime utimes setxattr removexattr",
+                lambda path, *_: change(here(path)),
+            ),
+            **each("lchown lsetxattr lremovexattr", lambda path, *_: change(here(path), False)),
+            **each("fchmodat futimesat", lambda fd, path, *_: change_at(fd, path, 0)),
+            **each("setxattrat removexattrat", lambda *a: change_at(a[0], a[1], a[2])),
+            **each("fchmodat2 utimensat", lambda *a: change_at(a[0], a[1], a[3])),
+            **each("fchownat file_setattr", lambda *a: change_at(a[0], a[1], a[4])),
             "connect": self._connect,
             "listen": lambda fd, *_: self._servers.listens(at(fd, 0)),
             "io_uring_setup": self._set_up_ring,
             "ptrace": lambda *_: setattr(record, "void", "it uses ptrace itself"),
+            "clone": lambda *_: setattr(record, "void", "it uses LeakSanitizer or the like"),
         }
 
     def _path(self, fd: int, address: int) -> bytes:
@@ -139,23 +165,31 @@ class Calls:
         if self._root.startswith(folder.rstrip(b"/") + b"/") and self._program() == b"esbuild":
             for name in _BUNDLER_NAMES:
                 self._record.look(os.path.join(folder, name))
-        else:
-            self._record.list_folder(folder)
+        elif (real := self._record.look(folder)) and (
+            seen := self._record.paths[real]
+        ).listed is None:
+            if self._entries < MOST_PATHS:
+                self._record.list_folder(real)
+                self._entries += len(seen.listed or ())
+            if self._entries >= MOST_PATHS:
+                seen.listed = None
+                raise MemoryError(f"it listed over {MOST_PATHS:,} names")
 
     def _execute(self, path: bytes) -> None:
-        real = self._record.look(path, opened=True)
-        if not os.path.isfile(real) or not os.access(real, os.X_OK):
+        """Privileges are asked about first, as a record that is full raises."""
+        if not os.path.isfile(path) or not os.access(path, os.X_OK):
+            self._record.look(path, opened=True)
             return
-        status = os.stat(real)
+        status = os.stat(path)
         another_user = status.st_mode & stat.S_ISUID and status.st_uid != os.geteuid()
         another_group = status.st_mode & stat.S_ISGID and status.st_gid != os.getegid()
         if (
             another_user
             or another_group
-            or (os.geteuid() and "security.capability" in _attributes(real))
+            or (os.geteuid() and "security.capability" in _attributes(path))
         ):
-            self._record.void = f"it runs {os.fsdecode(real)}, which needs more privileges"
-        elif os.access(real, os.R_OK):
+            self._record.void = f"it runs the privileged program {os.fsdecode(path)}"
+        elif os.access(real := self._record.look(path, opened=True), os.R_OK):
             with open(real, "rb") as file:
                 if script := re.match(rb"#![ \t]*(/\S+)", file.read(256)):
                     self._record.look(script[1], opened=True)

@@ -47,7 +47,7 @@ class Loop:
             try:
                 thread, status = wait(-1, kernel.ALL_CHILDREN)
             except ChildProcessError:
-                if self._closed:
+                if self._closed or not self._calls:
                     return
                 self._busy = self._wanted = True
                 idle.poll(50)  # Not for ever, as a request may have been served just now.
@@ -73,12 +73,9 @@ class Loop:
             pass
         except Exception as error:
             cause = error.args[0] if isinstance(error, MemoryError) and error.args else ""
-            self._record.gaps[cause or f"a call could not be recorded ({type(error).__name__})"] = (
-                None
-            )
-        if (
-            self._record.void
-        ):  # The flight will run again, so it must not show a wrong verdict first.
+            cause = cause or f"a call could not be recorded ({type(error).__name__})"
+            self._record.gaps[cause] = None
+        if self._record.void:  # The flight will run again, and must not show a wrong verdict first.
             self._finish()
             os._exit(0)
 
@@ -106,6 +103,7 @@ class Loop:
             self._calls = None
             with contextlib.suppress(OSError), open(self._answers, "wb") as file:
                 file.write(self._record.dump())
+            self._record.paths.clear()  # A daemon may keep this process for weeks.
 
     def _leave_the_leader(self) -> None:
         """Hold none of its locks or streams, and get none of its signals."""
@@ -119,6 +117,7 @@ class Loop:
             signal.SIGTERM,
             signal.SIGQUIT,
             signal.SIGPIPE,
+            signal.SIGTSTP,
         ):
             signal.signal(number, signal.SIG_IGN)
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)

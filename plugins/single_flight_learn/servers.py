@@ -31,11 +31,9 @@ class Servers:
             path = address[2:].partition(b"\0")[0] or b"@" + address[3:].replace(b"\0", b"@")
             if re.match(_SYSTEM, path):
                 return ""
-            # A server may have bound the same socket by another spelling of its folder.
-            row = rb" 00010000 \w+ \w+ +(\d+) (?:.*/)?" + re.escape(os.path.basename(path)) + b"$"
-            place, listeners = f"at {os.fsdecode(path)}", _rows(thread, row, "unix")
-            if not listeners and os.path.exists(path):  # It is in another network namespace.
-                return place
+            place, listeners = f"at {os.fsdecode(path)}", _listeners_at(path, thread)
+            if not listeners and os.path.exists(os.path.join(b"/proc/%d/cwd" % thread, path)):
+                return place  # It is in another network namespace.
         elif family in (_IPV4, _IPV6) and port not in self._passed and _is_local(family, address):
             row = rb": \w+:%04X \S+ 0A (?:\S+ +){5}(\d+)" % port
             place, listeners = f"on port {port}", _rows(thread, row, "tcp", "tcp6")
@@ -44,6 +42,13 @@ class Servers:
         if listeners and listeners <= self._own:
             self._cleared.add(address)
         return place if listeners - self._own else ""
+
+
+def _listeners_at(path: bytes, thread: int) -> set[bytes]:
+    """A server may have bound the same socket by another spelling of its folder."""
+    row = rb" 00010000 \w+ \w+ +(\d+) %b$"
+    exact = os.path.isabs(path) and _rows(thread, row % re.escape(path), "unix")
+    return exact or _rows(thread, row % (b"(?:.*/)?" + re.escape(os.path.basename(path))), "unix")
 
 
 def _is_local(family: int, address: bytes) -> bool:

@@ -1,4 +1,9 @@
-"""The system calls that a trace stops at, and the seccomp filter that makes it stop there."""
+"""The system calls that a trace stops at, and the seccomp filter that makes it stop there.
+
+Other calls that name a path are left out on purpose. They administer the machine (`acct`,
+`swapon`, `quotactl`, `umount2`, `mount_setattr`), prepare a mount that `move_mount` then shows,
+or only send a datagram. The socket that `bind` makes is told by its type.
+"""
 
 import struct
 
@@ -16,14 +21,29 @@ _NUMBERS = {
     "chmod": (90, None), "fchmodat": (268, 53), "fchmodat2": (452, 452),
     "connect": (42, 203), "listen": (50, 201), "io_uring_setup": (425, 425), "ptrace": (101, 117),
     "mount": (165, 40), "move_mount": (429, 429), "pivot_root": (155, 41), "chroot": (161, 51),
-    "setns": (308, 268), "open_by_handle_at": (304, 265),
+    "setns": (308, 268), "open_by_handle_at": (304, 265), "clone": (56, 220), "seccomp": (317, 277),
+    "chown": (92, None), "lchown": (94, None), "fchownat": (260, 54), "statfs": (137, 43),
+    "utime": (132, None), "utimes": (235, None), "futimesat": (261, None), "utimensat": (280, 88),
+    "setxattr": (188, 5), "lsetxattr": (189, 6), "getxattr": (191, 8), "lgetxattr": (192, 9),
+    "listxattr": (194, 11), "llistxattr": (195, 12),
+    "removexattr": (197, 14), "lremovexattr": (198, 15),
+    "setxattrat": (463, 463), "getxattrat": (464, 464),
+    "listxattrat": (465, 465), "removexattrat": (466, 466),
+    "file_getattr": (468, 468), "file_setattr": (469, 469),
+    "inotify_add_watch": (254, 27), "fanotify_mark": (301, 263), "name_to_handle_at": (303, 264),
+    "open_tree": (428, 428), "open_tree_attr": (467, 467),
 }  # fmt: skip
 # Each machine's column above, and its AUDIT_ARCH.
 MACHINES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
 FOREIGN = 1  # The filter's mark on a call of a 32-bit program, whose numbers differ.
 
-_FLAGS_AT = {"newfstatat": 3, "statx": 2}  # With AT_EMPTY_PATH, these look at an open file.
-_EMPTY_PATH = 0x1000
+# Where a flag decides: its argument, its bit, and whether the call stops if the bit is set.
+_FLAGS = {
+    "newfstatat": (3, 0x1000, False),  # With AT_EMPTY_PATH, these two look at an open file.
+    "statx": (2, 0x1000, False),
+    "clone": (0, 0x800000, True),  # CLONE_UNTRACED makes a process that no tracer gets.
+    "seccomp": (1, 0x8, True),  # A filter with a listener takes calls away from ours.
+}
 _X32 = 0x40000000
 _LOAD, _IF_EQUAL, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x45, 0x06
 _ALLOW, _TRACE = 0x7FFF0000, 0x7FF00000
@@ -41,8 +61,9 @@ def program(machine: str) -> bytes:
     steps += [(_LOAD, 0, 0, 0), (_IF_ANY_BIT, 0, 1, _X32), foreign]
     for number, name in names(machine).items():
         answer = [trace]
-        if name in _FLAGS_AT:
-            flags = (_LOAD, 0, 0, 16 + 8 * _FLAGS_AT[name])
-            answer = [flags, (_IF_ANY_BIT, 0, 1, _EMPTY_PATH), allow, trace]
+        if name in _FLAGS:
+            argument, bit, stops = _FLAGS[name]
+            answer = [(_LOAD, 0, 0, 16 + 8 * argument), (_IF_ANY_BIT, 0, 1, bit)]
+            answer += [trace, allow] if stops else [allow, trace]
         steps += [(_IF_EQUAL, 0, len(answer), number), *answer]
     return b"".join(struct.pack("HBBI", *step) for step in [*steps, allow])

@@ -1,12 +1,14 @@
 """One flight's tracer, as its leader, its keeper and each of its new processes use it."""
 
 import contextlib
+import fcntl
 import marshal
 import mmap
 import os
 import select
 import signal
 import sys
+import termios
 import warnings
 from array import array
 from collections.abc import Sequence
@@ -19,12 +21,19 @@ from single_flight_learn import kernel
 from single_flight_learn.loop import FINISH, REFUSED, SEIZED, Loop
 from single_flight_learn.reads import Reading
 from single_flight_learn.record import Record
-from single_flight_learn.support import remember_void
+from single_flight_learn.support import DENIED, remember_denial, remember_void, voided_here
 lazy from single_flight_learn.host import add_accesses
 
 _PATIENCE = 60.0
 _SIGNALS = (SEIZED, REFUSED, signal.SIGPIPE)
-_PID, _FAILED = 0, 1  # The places in the memory that all of a flight's processes share.
+# The places in the memory that all of a flight's processes share.
+_PID, _SEIZED, _FAILED, _VOID = range(4)
+
+
+def has_input() -> bool:
+    with contextlib.suppress(OSError):
+        return any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
+    return False
 
 
 class PathTracer:
@@ -32,7 +41,7 @@ class PathTracer:
         self._call, self._workspace = call, workspace
         self._root = os.fsencode(call.root)
         self._reading = Reading(call, workspace)
-        self._shared = memoryview(mmap.mmap(-1, 8)).cast("i")
+        self._shared = memoryview(mmap.mmap(-1, 16)).cast("i")
         self._entered = False
         requests, self._requests = os.pipe()
         self._answers, answers = os.pipe()
@@ -49,7 +58,7 @@ class PathTracer:
 
     def enter(self) -> None:
         """The filter goes on only once the tracer has seized this process."""
-        if self._entered:
+        if self._entered or self._shared[_FAILED]:
             return
         self._entered, traced = True, False
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
@@ -60,7 +69,8 @@ class PathTracer:
                 with contextlib.suppress(BrokenPipeError):
                     os.write(self._requests, array("i", [os.getpid()]))
                 answer = signal.sigtimedwait(_SIGNALS, 0.005)
-            traced = answer.si_signo == SEIZED and kernel.install_filter()
+            if traced := answer.si_signo == SEIZED and kernel.install_filter():
+                self._shared[_SEIZED] = 1
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
             if not traced:
@@ -79,13 +89,17 @@ class PathTracer:
             return api.Trace(gaps=["its tracer did not answer"])
         with open(self._answers, "rb", closefd=False) as pipe:
             record = Record.load(self._root, pipe.read())
+        if self._shared[_FAILED] and not self._shared[_SEIZED]:
+            remember_denial(self._workspace)  # Some sandboxes kill a process that tries.
+            return api.Trace(gaps=[DENIED])
         if not record or record.void:
             # The kernel kills the processes of a tracer that dies.
             why = record.void if record else "its tracer was killed"
-            remember_void(self._workspace, self._call.task.name, why)
+            remember_void(self._workspace, self._call.task.name, why, lasting=bool(record))
+            self._shared[_VOID] = 1
             return api.Trace(void=why)
         if self._shared[_FAILED]:
-            return api.Trace(gaps=["tracing is denied here"])
+            return api.Trace(gaps=["one of its processes could not be traced"])
         if self._notes:
             self._notes.seek(0)
             add_accesses(
@@ -94,6 +108,8 @@ class PathTracer:
         return self._reading.trace(record)
 
     def close(self) -> None:
+        if self._shared[_VOID]:
+            voided_here.add(self._call.task.name)
         os.close(self._requests)
         os.close(self._answers)
         if self._notes:
@@ -101,16 +117,21 @@ class PathTracer:
 
     def _start(self, loop: Loop) -> None:
         """It is nobody's child, so that whoever kills a caller's descendants misses it."""
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", DeprecationWarning)  # It takes no lock of the host's.
-            parent = os.fork()
-        if not parent:
-            try:
-                if pid := os.fork():
-                    self._shared[_PID] = pid
-                else:
-                    loop.run()
-            finally:
-                os._exit(0)
+        # A Ctrl-C must not reach it while it is still in the leader's group.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", DeprecationWarning)  # It takes no host's lock.
+                parent = os.fork()
+            if not parent:
+                try:
+                    if pid := os.fork():
+                        self._shared[_PID] = pid
+                    else:
+                        loop.run()
+                finally:
+                    os._exit(0)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         with contextlib.suppress(ChildProcessError):
             os.waitpid(parent, 0)

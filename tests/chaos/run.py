@@ -3,9 +3,9 @@
 `python tests/chaos/run.py --seed 1 --calls 10000 --faults 1000`
 
 It keeps 20 callers of one task going, each drawn from a function, invoke, nox, make and a command
-with and without `reuse`, and a function and a command in a sandbox. Before one call in ten it edits
-the input, sometimes back to an earlier content. A quarter of the contents make the task fail. The
-faults are:
+with and without `reuse`, and a function and a command in a sandbox. Those that can be traced are,
+except for one command. Before one call in ten it edits the input, sometimes back to an earlier
+content. A quarter of the contents make the task fail. The faults are:
 
 - one of the four signals to the pid or the group of a leader, a follower or a waiter, or to a
   keeper or a process of the task;
@@ -53,6 +53,7 @@ LINGER = 45  # Seconds for the last flight to go, which may linger for 30.
 class Run:
     def __init__(self, folder, seed):
         self.project = project = Project(folder)
+        del project.env["SINGLE_FLIGHT_LEARN"]
         self.random = random.Random(seed)
         self.calls = {}  # The record of each caller that has not ended.
         self.suspended = {}  # When each is to be resumed.
@@ -79,6 +80,7 @@ class Run:
             (task("make", self.command, reuse=True), 2),
             (plain, 3),
             (command, 3),
+            (task("command", self.command, reuse=True, reuse_failures=True, learn=False), 3),
             (sandboxed(project, command), 3),
         ]
         project.pad()
