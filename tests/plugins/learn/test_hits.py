@@ -1,11 +1,12 @@
 """With no options, a change to what a task never read is a hit."""
 
+import re
 import shutil
 import sys
 
 import pytest
 
-from harness import need
+from harness import REPOSITORY, need
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux can trace")
 RUN = ["single-flight", "run", "--reuse", "--"]
@@ -100,3 +101,12 @@ def test_traced_and_untraced_callers_reuse_each_other(project):
     project.write("input.txt", "two")
     project.run(call, env=untraced)
     assert project.run(call).how == "reused"
+
+
+def test_the_manual_s_example(project):
+    page = (REPOSITORY / "docs/guide/learned-reads.md").read_text("utf-8")
+    [transcript] = re.findall(r"(?s)```console\n\$ (.*?)```", page)
+    for step in re.split(r"(?m)^\$ ", transcript):
+        command, _, shown = step.partition("\n")
+        printed = project.run(["sh", "-c", f"exec 2>&1; {command}"]).out
+        assert re.fullmatch(".*".join(map(re.escape, shown.split("..."))), printed, re.DOTALL)

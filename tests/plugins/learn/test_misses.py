@@ -26,7 +26,7 @@ def why(project, call):
 def test_each_kind_of_read(project):
     edits = {
         "local.ini": "local.ini changed",
-        "../.toolrc": "~/.toolrc changed",
+        "../.config/tool": "~/.config/tool changed",
         "../sibling/lib.txt": "../sibling/lib.txt changed",
         "node_modules/pad/index.js": "node_modules/pad/index.js changed",
         "stat.txt": "stat.txt changed",
@@ -35,7 +35,7 @@ def test_each_kind_of_read(project):
         project.write(path, "one")
     project.write(".gitignore", "local.ini\nnode_modules\n")
     project.write("check.sh", """
-        cat local.ini ~/.toolrc ../sibling/lib.txt node_modules/pad/index.js
+        cat local.ini ~/.config/tool ../sibling/lib.txt node_modules/pad/index.js
         test -s stat.txt; test -e absent.txt; echo src/*
     """)  # fmt: skip
     call = project.task("command", ["sh", "check.sh"], reuse=True)
@@ -52,7 +52,7 @@ def test_a_tag_once_it_has_asked_git(project):
     call = project.task("make", ["git", "describe", "--tags", "--always"], reuse=True)
     project.run(call)
     project.git("tag", "v1")
-    assert "refs" in why(project, call) and project.callers[-1].out == "v1\n"
+    assert why(project, call) == "a git tag changed" and project.callers[-1].out == "v1\n"
 
 
 @pytest.mark.parametrize(
@@ -69,12 +69,12 @@ def test_what_a_task_s_own_code_opens_or_asks_for(project, file, host, call):
         @{host}
         @single_flight(reuse=True)
         def check(c):
-            print(open(os.path.expanduser("~/.toolrc")).read(), os.path.exists("flag"))
+            print(open(os.path.expanduser("~/.config/tool")).read(), os.path.exists("flag"))
     """)  # fmt: skip
-    project.write("../.toolrc", "one")
+    project.write("../.config/tool", "one")
     project.run(call)
-    project.write("../.toolrc", "two")
-    assert why(project, call) == "~/.toolrc changed"
+    project.write("../.config/tool", "two")
+    assert why(project, call) == "~/.config/tool changed"
     project.write("flag", "")
     assert why(project, call) == "flag was added" and "two True" in project.callers[-1].out
 
@@ -92,15 +92,15 @@ def test_explain_and_doctor(project):
     def report(*words, **env):
         return json.loads(project.run(["single-flight", *words, "--json"], env=env).out)
 
-    project.write("../.toolrc", "one")
-    script = "cat input.txt ~/.toolrc; test -e absent; echo src/*"
+    project.write("../.config/tool", "one")
+    script = "cat input.txt ~/.config/tool; test -e absent; echo src/*"
     project.write("src/old.txt", "")
     project.run(project.task("command", ["sh", "-c", script], reuse=True))
-    for path in ("README.md", "input.txt", "src/new.txt", "../.toolrc"):
+    for path in ("README.md", "input.txt", "src/new.txt", "../.config/tool"):
         project.write(path, "two")
     found = report("explain", "check", "--reads")
     names = [each["name"] for each in found["differences"]]
-    assert names == ["input.txt", "src/new.txt", "~/.toolrc"]
+    assert names == ["input.txt", "src/new.txt", "~/.config/tool"]
     reads = [(each["path"], each["found"]) for each in found["reads"]]
     assert reads[:3] == [("input.txt", "file"), ("src", "listing"), ("absent", "missing")]
     assert found["tracing"] == report("doctor")["tracing"] == {"learned": True, "why_not": ""}
