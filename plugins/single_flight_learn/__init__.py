@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 
 from single_flight import api
+lazy from single_flight_learn.notes import tell_outer_flights
 lazy from single_flight_learn.support import why_untraceable
 lazy from single_flight_learn.world import World
 
@@ -27,7 +28,9 @@ class LearnedSource:
 
     def check(self, reads: Sequence[api.Read]) -> api.Miss | None:
         self._world = self._world or World(self._call, self._workspace)
-        return self._world.check(reads)
+        if not (miss := self._world.check(reads)):
+            tell_outer_flights(self._call.root, reads)
+        return miss
 
 
 @api.hookimpl

@@ -2,7 +2,6 @@
 
 import contextlib
 import fcntl
-import marshal
 import mmap
 import os
 import select
@@ -12,7 +11,6 @@ import termios
 import warnings
 from array import array
 from collections.abc import Sequence
-lazy import tempfile
 
 assert sys.platform == "linux"
 
@@ -23,6 +21,7 @@ from single_flight_learn.reads import Reading
 from single_flight_learn.record import Record
 from single_flight_learn.support import DENIED, remember_denial, remember_void, voided_here
 lazy from single_flight_learn.host import add_accesses
+lazy from single_flight_learn.notes import Notes
 
 _PATIENCE = 60.0
 _SIGNALS = (SEIZED, REFUSED, signal.SIGPIPE)
@@ -48,8 +47,8 @@ class PathTracer:
         self.descriptors = [self._requests, self._answers]
         self._notes = None
         if isinstance(call.work, api.Function):
-            self._notes = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-            self.descriptors.append(self._notes.fileno())
+            self._notes = Notes(call.root)
+            self.descriptors += [each.file.fileno() for each in (self._notes, *self._notes.outer)]
         try:
             self._start(Loop(self._root, call.env, requests, answers))
         finally:
@@ -78,14 +77,16 @@ class PathTracer:
 
     def note(self, accesses: Sequence[api.Access]) -> None:
         assert self._notes
-        self._notes.write(marshal.dumps([*map(tuple, accesses)]))
+        self._notes.add(accesses)
+
+    def has_disturbed(self) -> bool:
+        """The tracer answers unasked only as it dies, which kills its processes."""
+        return bool(self._shared[_SEIZED]) and self._has_answered(0)
 
     def finish(self) -> api.Trace:
         with contextlib.suppress(BrokenPipeError):
             os.write(self._requests, array("i", [FINISH]))
-        poll = select.poll()
-        poll.register(self._answers)
-        if not poll.poll(_PATIENCE * 1000):
+        if not self._has_answered(_PATIENCE):
             return api.Trace(gaps=["its tracer did not answer"])
         with open(self._answers, "rb", closefd=False) as pipe:
             record = Record.load(self._root, pipe.read())
@@ -100,12 +101,15 @@ class PathTracer:
             return api.Trace(void=why)
         if self._shared[_FAILED]:
             return api.Trace(gaps=["one of its processes could not be traced"])
-        if self._notes:
-            self._notes.seek(0)
-            add_accesses(
-                record, map(api.Access._make, marshal.loads(self._notes.read())), self._root
-            )
-        return self._reading.trace(record)
+        if not self._notes:
+            return self._reading.trace(record)
+        accesses, inner = self._notes.load()
+        add_accesses(record, accesses, self._root)
+        trace = self._reading.trace(record)
+        reads = [*dict.fromkeys([*trace.reads, *inner])]
+        for outer in self._notes.outer:
+            outer.add(reads=reads)
+        return trace._replace(reads=reads)
 
     def close(self) -> None:
         if self._shared[_VOID]:
@@ -114,6 +118,11 @@ class PathTracer:
         os.close(self._answers)
         if self._notes:
             self._notes.close()
+
+    def _has_answered(self, seconds: float) -> bool:
+        poll = select.poll()
+        poll.register(self._answers)
+        return bool(poll.poll(seconds * 1000))
 
     def _start(self, loop: Loop) -> None:
         """It is nobody's child, so that whoever kills a caller's descendants misses it."""

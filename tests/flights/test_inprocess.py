@@ -15,6 +15,9 @@ TRACER = """
 
     class Tracer:
         descriptors = ()
+        def has_disturbed(self):
+            return False
+
         def enter(self):
             with open(os.environ["NOTES"] + ".entered", "a") as file:
                 print(os.getpid(), file=file)

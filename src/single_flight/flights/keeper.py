@@ -25,6 +25,7 @@ from single_flight.model.outcome import (
     UNORDERED,
     Outcome,
 )
+from single_flight.model.sources import Tracer
 from single_flight.model.units import show_duration
 from single_flight.output import log
 from single_flight.output.binding import PathBinding
@@ -101,8 +102,10 @@ class Keeper:
         self._asked_to_end = False
         self._suspended = self._given_input = self._asked_for_keys = False
 
-    def keep(self, log_reader: int, finisher: Finisher, has_data: bool) -> None:
-        self._finisher = finisher
+    def keep(
+        self, log_reader: int, finisher: Finisher, tracer: Tracer | None, has_data: bool
+    ) -> None:
+        self._finisher, self._tracer = finisher, tracer
         self._given_input = has_data
         try:
             outcome = self._supervise()
@@ -195,8 +198,10 @@ class Keeper:
     def _pump(self, reader: streams.Reader, timeout: float) -> bool:
         arrived = reader.read(timeout)
         self._note_layout({fd for fd, data in arrived if data and fd in self._streams}, reader)
+        # A function goes on when tracing has killed its processes, and would report that.
+        void = arrived and self._tracer and self._tracer.has_disturbed()
         for fd, data in arrived:
-            if fd in self._streams and data:
+            if fd in self._streams and data and not void:
                 self._writer.append(self._streams[fd], data)
                 if self._call.options.reuse:  # No other flight serves another worktree.
                     self._binding.feed(self._streams[fd], data)

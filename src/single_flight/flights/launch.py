@@ -118,7 +118,9 @@ class Launch:
         keep.update(fd for channel in self.channels for fd in channel if fd is not None)
         with signals.deferred():  # Unwinding from here would release what is the keeper's by now.
             self._part = spawn.detach(
-                lambda: keeper.keep(self._log_reader, finisher, self._has_data), self._keepers, keep
+                lambda: keeper.keep(self._log_reader, finisher, tracer, self._has_data),
+                self._keepers,
+                keep,
             )
             self._keepers = []
             if spawn.KEEPER_IS_A_PROCESS:

@@ -53,6 +53,9 @@ class Tracer(Protocol):
     def note(self, accesses: Sequence[Access]) -> None:
         """Called in the leader when a function has ended."""
 
+    def has_disturbed(self) -> bool:
+        """Called in the keeper as output arrives. Once true, the flight will be void."""
+
     def finish(self) -> Trace:
         """Called in the keeper when the work has ended."""
 

@@ -55,6 +55,22 @@ def test_a_task_that_uses_ptrace_runs_again_untraced_and_is_remembered(project, 
     assert project.executions == 3
 
 
+def test_a_function_shows_nothing_of_processes_that_tracing_has_killed(project):
+    project.write(
+        "tasks.py",
+        f"""
+        from invoke import task
+        from single_flight import single_flight
+        @task
+        @single_flight(reuse=True)
+        def check(c):
+            print("status", c.run({DEBUGGED!r}, warn=True).exited)
+        """,
+    )
+    caller = project.run(["invoke", "check"], stdout=subprocess.PIPE)
+    assert (caller.status, caller.process.stdout.read()) == (0, b"status 0\n"), caller
+
+
 def test_leak_sanitizer_passes_a_program_without_leaks(project):
     project.write("main.c", "int main(void) { return 0; }")
     assert project.run([need("gcc"), "-fsanitize=leak", "main.c"]).status == 0

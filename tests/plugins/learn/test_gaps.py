@@ -124,3 +124,26 @@ def test_an_outer_result_depends_on_what_a_reused_inner_call_had_read(project, h
     assert [project.run(call).out for call in (outer, inner)] == ["twoone"] * 2
     outside.write_text("two")
     assert [project.run(call).out for call in (outer, inner)] == ["twotwo"] * 2
+
+
+def test_a_task_depends_on_what_a_task_that_it_calls_has_read(project):
+    project.write(
+        "tasks.py",
+        """
+        from invoke import task
+        from single_flight import single_flight
+        @task
+        @single_flight(reuse=True)
+        def inner(c):
+            c.run("cat ../outside.txt")
+        @task
+        @single_flight(reuse=True)
+        def outer(c):
+            inner(c)
+        """,
+    )
+    # The inner task runs inside the outer one, is reused there, and runs there again.
+    for text, tasks in {"one": ["outer"], "two": ["inner", "outer"], "three": ["outer"]}.items():
+        (project.folder / "outside.txt").write_text(text)
+        assert [project.run(["invoke", task]).out for task in tasks] == [text] * len(tasks)
+    assert project.run(["invoke", "outer"]).err.startswith("single-flight: reused outer")
