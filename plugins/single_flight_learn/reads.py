@@ -106,7 +106,7 @@ class Reading:
         """What the flight left is remembered. What it read and then changed is a changed input."""
         scope, kind = self._scope, _kind_of(status)
         inside, harmless = scope.is_inside(path), scope.is_harmless(path)
-        was_read = seen.opened and stat.S_ISREG(seen.mode) and not harmless
+        was_read = seen.opened and (stat.S_ISREG(seen.mode) or (seen.appended and bool(status)))
         came_or_went = seen.probed and not harmless and kind != stat.S_IFMT(seen.mode)
         edited = was_read and self._world.describe(path, status) != f"file {seen.before}"
         if came_or_went or edited:  # The next run would find something else there.

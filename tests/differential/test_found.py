@@ -21,11 +21,12 @@ def shell_task(project, script):
     [
         ("test -e stamp && echo again; : >stamp", "again\n"),
         ("echo *; : >made", "input.txt made\n"),
-        ("echo x >>tally; cat tally", "x\nx\n"),
+        ("echo x >>tally.log; cat tally.log", "x\nx\n"),
         ("rm input.txt 2>/dev/null || echo gone", "gone\n"),
     ],
 )
 def test_a_task_that_changes_what_it_found_runs_again(project, script, second):
+    project.write(".gitignore", "*.log")
     call = shell_task(project, script)
     assert project.run(call).out != second
     assert project.run(call).out == second
