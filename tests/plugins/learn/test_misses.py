@@ -82,6 +82,7 @@ def test_what_a_task_s_own_code_opens_or_asks_for(project, file, host, call):
 @pytest.mark.parametrize("interface", ["command", "invoke"])
 def test_a_missing_report_of_any_name(project, interface):
     call = project.task(interface, ["sh", "-c", "cat input.txt > findings.odd"], reuse=True)
+    project.write("findings.odd", "old")
     project.run(call)
     assert project.run(call).how == "reused"
     (project.root / "findings.odd").unlink()
