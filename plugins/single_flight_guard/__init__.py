@@ -1,1 +1,1 @@
-"""A hook for agents' shells that refuses the commands which the project shares."""
+"""A hook for agents' shells that sends the project's shared commands through single-flight."""

@@ -1,51 +1,97 @@
 """Matches commands against the config's `[guard]` table."""
 
+import os
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from single_flight import api
 from single_flight_guard.inner import PACKAGE_MANAGERS
 from single_flight_guard.shell import Command
 
-_SUBCOMMAND_ALIASES = {"i": "install", "t": "test", "up": "update"}
+_SUBCOMMAND_ALIASES = {"i": "install", "t": "test", "tst": "test", "up": "update"}
 _SUBCOMMAND_ALIASES |= dict.fromkeys(("rm", "un", "uninstall"), "remove")
+# These rewrite node_modules as an install does, so the rule for that covers them.
+_INSTALLS = ("ci", "clean-install", "ddp", "dedupe", "install-test", "it", "prune", "rebuild")
+# After `run`, these are scripts that only have the name of a subcommand.
+_NO_SCRIPTS = {"add", "install", "remove", "update", *_INSTALLS, *_SUBCOMMAND_ALIASES}
 # To pytest and mypy, -v means verbose.
 _V_IS_VERSION = (*PACKAGE_MANAGERS, "eslint", "jest", "prettier", "tsc", "vitest", "vue-tsc")
 _INQUIRIES = ("--help", "--version", "--showConfig", "--show-config", "--print-config", "--init")
+# These hold for whatever arguments a command is given, unlike `reuse` or `outputs`.
+_TURN_OPTIONS = ("join", "lock", "slots")
 
 
-def refusal(commands: list[Command]) -> str | None:
-    """The message for the first command that a rule lists."""
+class Match(NamedTuple):
+    command: Command
+    argv: list[str]  # The layer of the command that the key lists.
+    key: str
+    rule: api.GuardRule
+    options: Mapping[str, object]  # With these the typed command is shared.
+
+    @property
+    def instead(self) -> str:
+        """The command that the rule names, if it names one."""
+        return _instead(self.rule)
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether the key is all that the listed program was told."""
+        listed = self.key.split()
+        more_options = {word for word in self.argv if word.startswith("-")} - set(listed)
+        return _arguments(self.argv) == _arguments(listed) and not more_options
+
+
+def matches(commands: list[Command]) -> list[Match]:
+    """The commands that a rule lists and that do not go through single-flight yet."""
     direct = [command for command in commands if not command.shared]
-    rules = {folder: _rules(folder) for folder in {command.folder for command in direct}}
-    for command in direct:
-        if key := _broken_rule(command.layers, rules[command.folder]):
-            instead = rules[command.folder][key] or f"single-flight run -- {key}"
-            is_task = "single-flight run " in instead and " -- " not in instead
-            return (
-                f"refused `{key}`: this project shares it, so that agents do not run it "
-                f"all at once. Run `{instead}` instead."
-            ) + (" Any arguments go after `--`." if is_task else "")
+    configs = {folder: _config(folder) for folder in {command.folder for command in direct}}
+    return [match for command in direct if (match := _match(command, configs[command.folder]))]
+
+
+def _config(folder: str) -> api.Config:
+    try:
+        return api.load_config(folder)
+    except api.UsageError:
+        return api.Config({}, {})
+
+
+def _match(command: Command, config: api.Config) -> Match | None:
+    """The longest key that matches. What a rule recommends is never refused by that rule."""
+    keys = sorted(config.guard, key=lambda key: -len(key.split()))
+    for spelling in (list, _as_install):  # A rule for `npm ci` comes before that for `npm install`.
+        for key in keys:
+            rule, listed = config.guard[key], key.split()
+            for argv in command.layers:
+                if _recommended(_instead(rule).split(), argv, listed):
+                    break
+                if _matches(listed, spelling(argv)) and not _asks_for_help(argv):
+                    return Match(command, argv, key, rule, _options(rule, config))
     return None
 
 
-def _rules(folder: str) -> Mapping[str, str]:
+def _instead(rule: api.GuardRule) -> str:
+    return rule.value if isinstance(rule.value, str) else ""
+
+
+def _options(rule: api.GuardRule, config: api.Config) -> Mapping[str, object]:
+    """A table's options, or else those by which the command that the rule names takes turns."""
+    if isinstance(rule.value, dict):
+        return rule.value
+    argv = api.innermost(rule.value.split() or [""])
+    if os.path.basename(argv[0]) != "single-flight" or argv[1:2] != ["run"]:
+        return {}
     try:
-        rules = api.load_config(folder).guard
-        return {key: r.value if isinstance(r.value, str) else "" for key, r in rules.items()}
+        values, rest = api.parse_flags([word.strip("'\"") for word in argv[2:]], rule.file)
     except api.UsageError:
         return {}
+    if rest and rest[0] in config.tasks:
+        values = config.tasks[rest[0]].values | values
+    return {name: values[name] for name in _TURN_OPTIONS if name in values}
 
 
-def _broken_rule(layers: list[list[str]], rules: Mapping[str, str]) -> str | None:
-    """The longest key that matches. What a rule recommends is never refused by that rule."""
-    for key in sorted(rules, key=lambda key: -len(key.split())):
-        listed, instead = key.split(), rules[key].split()
-        for layer in layers:
-            if _recommended(instead, layer, listed):
-                break
-            if _matches(listed, layer) and not _asks_for_help(layer):
-                return key
-    return None
+def _as_install(argv: list[str]) -> list[str]:
+    installs = api.program_name(argv[0]) in PACKAGE_MANAGERS and _arguments(argv)[:1]
+    return [argv[0], "install"] if installs and installs[0] in _INSTALLS else argv
 
 
 def _recommended(instead: list[str], argv: list[str], listed: list[str]) -> bool:
@@ -78,8 +124,12 @@ def _arguments(argv: list[str]) -> list[str]:
     if program not in PACKAGE_MANAGERS:
         return argv[1:]
     words = api.after_options(program, argv[1:])
+    if program == "pnpm" and words[:1] in (["recursive"], ["multi"], ["m"]):
+        words = api.after_options(program, words[1:])
     if words[:1] in (["run"], ["run-script"]):
-        return api.after_options(program, words[1:])
+        script = api.after_options(program, words[1:])
+        own = _NO_SCRIPTS | {"build", "test"} if program == "bun" else _NO_SCRIPTS
+        return ["run", *script] if own.intersection(script[:1]) else script
     if not words:
         return ["install"] if program == "yarn" else []
     if program == "npm" and words[0] == "add":

@@ -80,9 +80,13 @@ def _listed_programs(config: bytes) -> list[str]:
     for table in "\n".join(map(str.strip, text.split("\n"))).split("\n["):
         if not re.search(r"""\bguard["']?\s*[\].=]""", table):
             continue
-        if any(mark in table for mark in ("'''", '"""', "{", "\\")):
+        header, *rows = table.split("\n")
+        if any(mark in table for mark in ("'''", '"""', "\\")):
             return [""]
-        for row in table.split("\n"):
+        if own := re.match(r"""[^=#]*\bguard["']?\s*\.\s*([^=]+)\]""", header):
+            names.append(_program(own[1]))  # As in `[guard.pytest]`, whose rows are options.
+            continue
+        for row in (header, *rows):
             if "=" in row and not row.startswith("#"):
                 names.append(_program(row))
     short = {"python": "py", "pnpm": "pn"}
@@ -91,7 +95,7 @@ def _listed_programs(config: bytes) -> list[str]:
 
 def _program(row: str) -> str:
     """The program in the key of a `key = value` row."""
-    key = row[1:].partition(row[0])[0] if row[0] in "\"'" else row.partition("=")[0]
-    if "guard" in row.partition("=")[0] or not key.split():
-        return ""  # A dotted key.
+    key = row[1:].partition(row[0])[0] if row[0] in "\"'" else re.split("[.=]", row)[0]
+    if re.search(r"""\bguard["']?\s*[.=]""", row) or not key.split():
+        return ""  # The rules are under a dotted key, or in an inline table.
     return api.program_family(key.split()[0])

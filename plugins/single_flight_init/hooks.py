@@ -12,16 +12,19 @@ from single_flight_init.plan import Plan
 
 
 def _line(agent: str, project: str = ".", stream: str = "&2", status: int = 2) -> str:
-    """A line of sh that passes on the guard's refusal and nothing else.
+    """A line of sh that passes on the guard's refusal or rewrite, and nothing else.
 
     Agents take a crash, a missing program or a usage error's exit 2 for a refusal too.
     """
     errors = "&1" if stream == "&2" else "/dev/null"
+    guard = f"single-flight guard --agent {agent}"
+    show = "printf '%s\\n' \"$said\""
+    cases = f"*'single-flight: refused'*) {show} >{stream}; exit {status};;".replace(" >&1;", ";")
+    if agent not in ("cursor", "antigravity"):
+        guard, cases = f"{guard} --rewrite", f"'{{'*) {show};; {cases}"
     return (
-        f'said=$(PATH="$PATH:{project}/.venv/bin" single-flight guard --agent {agent} 2>{errors}); '
-        f"case $said in *'single-flight: refused'*) printf '%s\\n' \"$said\" >{stream}; "
-        f"exit {status};; esac"
-    ).replace(" >&1;", ";")
+        f'said=$(PATH="$PATH:{project}/.venv/bin" {guard} 2>{errors}); case $said in {cases} esac'
+    )
 
 
 LINES = {
@@ -53,7 +56,7 @@ AGENTS = {
         ".claude/settings.json",
         (".claude", "CLAUDE.md"),
         ("hooks", "PreToolUse"),
-        _group("claude", "Bash"),
+        _group("claude", "Bash|PowerShell"),
         '~/.claude/settings.json: "sandbox": {"filesystem": {"allowWrite": [%s]}}',
     ),
     "codex": Agent(
@@ -84,7 +87,7 @@ AGENTS = {
         ("hooks", "preToolUse"),
         {
             "type": "command",
-            "matcher": "bash|powershell",
+            "matcher": "bash|powershell|run_in_terminal",
             "bash": LINES["copilot"],
             "powershell": "try { single-flight guard --agent copilot 2>$null } catch {}; exit 0",
             "timeoutSec": 10,

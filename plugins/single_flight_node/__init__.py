@@ -14,7 +14,8 @@ TOOLS: api.Tools = {
         "bun": "--cwd -F --filter -p --package",
         "bunx": "-p --package",
         "fnm": "--using",
-        "pnpm": "-C --dir -F --filter --package --reporter --workspace-concurrency --loglevel",
+        "pnpm": "-C --dir -F --filter --package --reporter --workspace-concurrency --loglevel "
+        "--filter-prod --resume-from --store-dir --test-pattern --changed-files-ignore-pattern",
         "pnpx": "--package",
         "volta": "--node --npm --pnpm --yarn --env",
         "yarn": "--cwd -p --package",

@@ -7,7 +7,12 @@ _UV = (
     "--from -w --with --with-editable --with-requirements -p --python --extra --no-extra --group "
     "--no-group --only-group --package --project --directory --env-file --index --default-index "
     "-i --index-url --extra-index-url -f --find-links --cache-dir --config-file --color "
-    "--resolution --prerelease --exclude-newer --link-mode -c --constraints --python-preference"
+    "--resolution --prerelease --exclude-newer --link-mode -c --constraints --python-preference "
+    "-P --upgrade-package --upgrade-group --reinstall-package --refresh-package --python-platform "
+    "-C --config-setting --config-settings-package --index-strategy --keyring-provider "
+    "--fork-strategy --prerelease-package --exclude-newer-package --no-sources-package "
+    "--no-build-package --no-binary-package --no-build-isolation-package --no-editable-package "
+    "-b --build-constraints --overrides --torch-backend --allow-insecure-host --tls-ca-store"
 )
 _RUNNERS = "conda coverage mamba micromamba pdm pipenv pipx pixi poetry rye"
 
@@ -33,6 +38,10 @@ def _without_mise_tools(_: list[str], command: list[str]) -> list[str]:
 
 def _unless_looked_up(words: list[str], command: list[str]) -> list[str]:
     return [] if {"-v", "-V", "-pv", "-pV"} & set(words[:2]) else command
+
+
+def _unless_only_found(words: list[str], command: list[str]) -> list[str]:
+    return [] if {"-f", "-find", "--find"} & set(words[: len(words) - len(command)]) else command
 
 
 PYTHON: api.Tools = {
@@ -80,7 +89,8 @@ OTHERS: api.Tools = {
     "package_managers": "bundle cargo composer dotnet gem go mix",
     "launchers": {
         **dict.fromkeys(("asdf", "builtin", "chrt", "command", "direnv"), ""),
-        **dict.fromkeys(("nohup", "setsid", "taskset"), ""),
+        **dict.fromkeys(("chronic", "nohup", "rtk", "setsid", "taskset", "unbuffer"), ""),
+        "arch": "-arch -d -e",
         "bundle": "--gemfile",
         "caffeinate": "-t -w",
         "doas": "-u -C",
@@ -97,16 +107,22 @@ OTHERS: api.Tools = {
         "timeout": "-k --kill-after -s --signal",
         "watch": "-n --interval",
         "xargs": "-a --arg-file -d --delimiter -E -I -L -n --max-args -P --max-procs -s",
+        "xcrun": "--sdk -sdk --toolchain -toolchain",
         "xvfb-run": "-n --server-num -s --server-args -f --auth-file -e --error-file",
     },
     "subcommands": {
         **dict.fromkeys(("asdf", "bundle", "direnv"), ("exec",)),
         "dotenv": ("run", ""),
         "mise": ("exec", "x"),
+        "rtk": ("proxy", "err", "test", "summary", ""),
     },
     "take_an_operand": "chrt direnv flock taskset timeout",
     "take_assignments": "env sudo time",
-    "corrections": {"mise": _without_mise_tools, "command": _unless_looked_up},
+    "corrections": {
+        "mise": _without_mise_tools,
+        "command": _unless_looked_up,
+        "xcrun": _unless_only_found,
+    },
     "asks_git": r"(?i)\.git/|(?<![\w.-])env -i(?![\w.-])"
     r"|(?<!\S)--(staged|changed|affected|since|only-?changed|changed-?since|new-from-rev)\b",
     "code_asks_git": r"\.git/(HEAD|refs|index)",

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from single_flight_guard import screen
-from single_flight_guard.command import refusal
+from single_flight_guard.agents import Request
+from single_flight_guard.command import judge
 
 RULES = """\
 [guard]
@@ -21,7 +22,14 @@ eslint = "yarn eslint"
 "yarn install" = "single-flight run install"
 "ruff format" = "make format"
 "pytest --slow" = "pytest"
+"pnpm test" = { reuse = true }
+"npm install" = {}
+"npm ci" = {}
+vitest.reuse = true
 "manage.py migrate" = "make migrate"
+
+[guard."swift test"]
+reuse = true
 """
 
 
@@ -49,6 +57,10 @@ def folder(tmp_path, monkeypatch):
     (home / "app/.single-flight/locks/typecheck.lock").touch()
     (home / "app/single-flight.toml").write_text(RULES)
     return home / "app"
+
+
+def refusal(script, folder):
+    return judge(Request(script, folder)).refusal or None
 
 
 def judged(script, folder):

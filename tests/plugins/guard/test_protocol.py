@@ -7,14 +7,20 @@ import sys
 
 import pytest
 
+from harness import BIN, WINDOWS
+
 SILENT_PASS = (0, "", "")
+PATH = f"{BIN}{os.pathsep}{os.environ['PATH']}"
+CLAUDE = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "permission_mode": "default"}
 
 
 @pytest.fixture
 def folder(tmp_path):
     folder = tmp_path / "mon café"
     folder.mkdir()
-    (folder / "single-flight.toml").write_text('[guard]\ntsc = "yarn typecheck"\n')
+    (folder / "single-flight.toml").write_text(
+        '[guard]\ntsc = "yarn typecheck"\nmypy = { reuse = true }\n'
+    )
     return folder
 
 
@@ -23,7 +29,7 @@ def guard(folder, payload, *words, python=()):
         [sys.executable, *python, "-m", "single_flight", "guard", *words],
         input=payload if isinstance(payload, bytes) else json.dumps(payload).encode(),
         cwd=folder,
-        env={**os.environ, "SINGLE_FLIGHT_HOME": str(folder.parent / "cache")},
+        env={**os.environ, "SINGLE_FLIGHT_HOME": str(folder.parent / "cache"), "PATH": PATH},
         capture_output=True,
     )
     return done.returncode, done.stdout.decode(), done.stderr.decode()
@@ -86,8 +92,9 @@ def test_a_broken_config_passes(folder, config):
         {"toolName": "bash", "toolArgs": {"command": "tsc"}},
         b"\xef\xbb\xbf" + json.dumps(bash("tsc")).encode(),
         bash("echo \ud83d; tsc"),
+        {"tool_name": "PowerShell", "tool_input": {"command": "$env:A=1; & npx tsc 2>$null"}},
     ],
-    ids=["cursor", "argv", "copilot", "byte-order mark", "half a character"],
+    ids=["cursor", "argv", "copilot", "byte-order mark", "half a character", "powershell"],
 )
 def test_other_shapes_of_payload_are_understood(folder, payload):
     assert guard(folder, payload)[0] == 2
@@ -98,6 +105,32 @@ def test_the_payload_says_which_folder_counts(folder):
     assert guard(folder, bash("tsc") | {"cwd": str(folder.parent)}) == SILENT_PASS
     inside = {"cwd": str(folder.parent), "tool_input": {"command": "tsc", "dir_path": folder.name}}
     assert guard(folder.parent, inside)[0] == 2
+
+
+def test_copilot_in_vs_code_is_refused_in_its_own_words(folder):
+    payload = bash("mypy") | {"tool_name": "run_in_terminal"}
+    output = guard(folder, payload, "--agent", "copilot", "--rewrite")[1]
+    assert json.loads(output)["hookSpecificOutput"]["permissionDecision"] == "deny"
+
+
+@pytest.mark.skipif(WINDOWS, reason="nothing is rewritten there")
+@pytest.mark.parametrize(
+    "fields, words",
+    [
+        (CLAUDE, []),  # A hook of 0.2.0 would drop the rewrite, and let the command through.
+        ({}, ["--rewrite"]),
+        (CLAUDE | {"cursor_version": "3"}, ["--rewrite"]),
+        (CLAUDE | {"timestamp": "2027"}, ["--rewrite"]),
+        (CLAUDE | {"turn_id": "1"}, ["--rewrite"]),
+        (CLAUDE | {"tool_name": "PowerShell"}, ["--rewrite"]),
+        (CLAUDE, ["--rewrite", "--agent", "codex"]),  # To Claude Code, that answer is a grant.
+    ],
+    ids=["old hook", "unknown", "cursor", "copilot", "codex", "powershell", "claude as codex"],
+)
+def test_an_agent_that_is_not_sure_to_take_a_rewrite_is_told_the_line(folder, fields, words):
+    status, output, reason = guard(folder, bash("mypy a") | fields, *words)
+    assert (status, output) == (2, "")
+    assert reason.endswith("Run `single-flight run --reuse -- mypy a` instead.\n")
 
 
 def test_a_misspelt_agent_is_named(folder):
@@ -118,4 +151,5 @@ def test_an_unrelated_command_loads_no_parser(folder):
     for parser in ("tomllib", "tree_sitter"):
         assert parser in related
         assert parser not in unrelated
-    assert "pluggy" not in related + unrelated
+    for heavy in ("pluggy", "importlib.resources"):
+        assert heavy not in related + unrelated

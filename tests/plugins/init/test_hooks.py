@@ -15,7 +15,9 @@ const [version, command] = process.argv.slice(1), directory = process.cwd();
 try {
   if (version === "opencode 1") {
     const hooks = await plugin.server({ directory });
-    await hooks["tool.execute.before"]({ tool: "bash" }, { args: { command } });
+    const args = { command };
+    await hooks["tool.execute.before"]({ tool: "bash" }, { args });
+    if (args.command !== command) console.log(JSON.stringify(args));
   } else {
     const hooks = {};
     await plugin.setup({ location: { directory }, tool: { hook: (on, run) => (hooks[on] = run) } });
@@ -36,7 +38,7 @@ def ask(scratch, agent, command):
 
     def grouped(groups, tool):
         [group] = groups
-        assert (group["matcher"], group["hooks"][0]["type"]) == (tool, "command")
+        assert tool in group["matcher"].split("|") and group["hooks"][0]["type"] == "command"
         return group["hooks"][0]["command"]
 
     cwd = str(scratch.path)
@@ -63,7 +65,8 @@ def ask(scratch, agent, command):
         }[agent]
         line = grouped(settings(file)["hooks"][event], tool)
         payload = {"cwd": cwd, "hook_event_name": event, "tool_name": tool}
-        payload["tool_input"] = {"command": command}
+        payload |= {"tool_input": {"command": command, "timeout": 5}, "permission_mode": "default"}
+        payload |= {"turn_id": "1"} if agent == "codex" else {}
     done = scratch.run("sh", "-c", line, given=json.dumps(payload))
     return done.returncode, done.stdout, done.stderr
 
@@ -71,7 +74,8 @@ def ask(scratch, agent, command):
 @pytest.fixture(params=AGENTS)
 def agent(request, scratch):
     need("node" if request.param.startswith("opencode") else "sh")
-    scratch.write({"single-flight.toml": "[guard]\ntsc = '''run \"it\" $(so) \\n 100%s'''\n"})
+    rules = "tsc = '''run \"it\" $(so) \\n 100%s'''\nmypy = { reuse = true }"
+    scratch.write({"single-flight.toml": f"[guard]\n{rules}\n"})
     scratch.adopt("--agent", request.param.split()[0])
     return request.param
 
@@ -89,6 +93,25 @@ def test_the_hook_refuses_in_the_agents_words_and_passes_in_silence(scratch, age
         "antigravity": (0, {"decision": "deny", "reason": reason}, ""),
     }.get(agent, (2, "", reason + "\n"))
     assert (status, output and json.loads(output), errors) == expected
+
+
+def test_the_hook_rewrites_where_that_grants_nothing(scratch, agent):
+    typed = r"mypy 'single-flight: refused' \\n %s"
+    command = {"command": f"single-flight run --reuse -- {typed}"}
+    whole = command | {"timeout": 5}
+    updated = {"hookEventName": "PreToolUse", "updatedInput": whole}
+    expected = {
+        "claude": {"hookSpecificOutput": updated},
+        "codex": {"hookSpecificOutput": updated | {"permissionDecision": "allow"}},
+        "gemini": {"hookSpecificOutput": {"hookEventName": "BeforeTool", "tool_input": whole}},
+        "copilot": {"modifiedArgs": command},
+        "opencode 1": command,
+    }.get(agent)
+    status, output, errors = ask(scratch, agent, typed)
+    if expected:
+        assert (status, json.loads(output), errors) == (0, expected, "")
+    else:
+        assert "Run `single-flight run --reuse -- mypy" in output + errors
 
 
 def test_the_hook_passes_when_the_tool_is_missing_or_broken(scratch, agent):
