@@ -15,8 +15,8 @@ _SYSTEM = re.compile(
 ).match
 # The caches of installers and tools, beyond those that are known by one name wherever they are.
 _IN_HOME = re.compile(
-    rb"/(\.npm|\.m2|\.yarn/berry|\.bun/install/cache|\.config/configstore|\.local/state"
-    rb"|\.local/share/(pnpm/store|virtualenv)|\.cargo/(registry|git|\.[\w-]*cache[\w-]*))(/|$)"
+    rb"/(\.npm|\.yarn/berry|\.bun/install/cache|\.config/configstore|\.local/state"
+    rb"|\.local/share/(pnpm/store|virtualenv)|\.cargo/(registry|git|\.[\w-]*cache[\w-]*))$"
 ).match
 _IN_TEMPORARY = re.compile(
     rb"/(pytest-of-[^/]*|(node|v8)-compile-cache[^/]*|jest[_\w]*|tsx-\w+|uv-[\w-]+\.lock)(/|$)"
@@ -64,7 +64,7 @@ class Places:
             return known
         folder, name = os.path.split(path)
         if (kind := self.kind(folder)) != COUNTED:
-            return kind
+            return COUNTED if kind == CACHE and _holds_packages(path) else kind
         text = os.fsdecode(name)
         if text == ".single-flight":
             return OURS
@@ -75,3 +75,8 @@ class Places:
         in_home = path.startswith(self._home) and _IN_HOME(path, len(self._home))
         in_temporary = folder == self.temporary and _IN_TEMPORARY(path, len(folder))
         return CACHE if in_home or in_temporary or api.is_cache_path(os.fsdecode(path)) else COUNTED
+
+
+def _holds_packages(path: bytes) -> bool:
+    """Poetry, direnv and npx keep environments among caches, and change them in place."""
+    return path.endswith(b"/node_modules") or os.path.exists(path + b"/pyvenv.cfg")
