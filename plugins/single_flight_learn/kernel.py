@@ -4,6 +4,7 @@ import ctypes
 import os
 import struct
 import sys
+from array import array
 
 from single_flight_learn import syscalls
 
@@ -25,13 +26,13 @@ ptrace.argtypes = [ctypes.c_long] * 4
 _prctl.argtypes = [ctypes.c_long] * 5
 _read_memory.argtypes = [ctypes.c_long] * 6
 
-_program = ctypes.create_string_buffer(code := syscalls.program(MACHINE), len(code))
-_filter = (ctypes.c_long * 2)(len(code) // 8, ctypes.addressof(_program))
-_info = ctypes.create_string_buffer(88)
-_text = ctypes.create_string_buffer(_PAGE)
+# The kernel is given the addresses of arrays, which cost less to make and use than ctypes' own.
+_program = array("B", syscalls.program(MACHINE))
+_filter = array("L", [len(_program) // 8, _program.buffer_info()[0]])
+_info, _text = array("B", bytes(88)), array("B", bytes(_PAGE))
 _view = memoryview(_text)
-_pieces = (ctypes.c_ulong * 4)(ctypes.addressof(_text), _PAGE, 0, 0)  # Ours, and then theirs.
-_INFO, _PIECES = ctypes.addressof(_info), ctypes.addressof(_pieces)
+_pieces = array("L", [_text.buffer_info()[0], _PAGE, 0, 0])  # Ours, and then theirs.
+_INFO, _PIECES = _info.buffer_info()[0], _pieces.buffer_info()[0]
 _unpack_call = struct.Struct("24xQ6QI").unpack_from
 
 
@@ -48,7 +49,7 @@ def install_filter() -> bool:
     """From now on each filtered call of this process and its children needs a tracer."""
     return not (
         _prctl(_NO_NEW_PRIVILEGES, 1, 0, 0, 0)
-        or _prctl(_SET_SECCOMP, _FILTER, ctypes.addressof(_filter), 0, 0)
+        or _prctl(_SET_SECCOMP, _FILTER, _filter.buffer_info()[0], 0, 0)
     )
 
 
@@ -63,7 +64,7 @@ def read(thread: int, address: int, size: int) -> bytes:
     _pieces[2], _pieces[3] = address, size
     if (count := _read_memory(thread, _PIECES, 1, _PIECES + 16, 1, 0)) <= 0:
         raise PermissionError
-    return bytes(_view[:count])
+    return _view[:count].tobytes()
 
 
 def read_path(thread: int, address: int) -> bytes:
