@@ -58,6 +58,8 @@ class Trial:
         folders = [real / name for name in ("project", "home", "sibling")]
         subprocess.run(["cp", "-a", *filter(Path.exists, folders), self._copy], check=True)
         answer, said = self._answer(self._argv, real, {})
+        if not said or "err: Traceback (most recent call last):" in answer:
+            return False, said, "\n".join(["the call broke:", *answer])
         if "single-flight: reused " not in said:
             return False, said, ""
         plain, _ = self._answer(self._tool.command, self._copy, {"SINGLE_FLIGHT_DISABLE": "1"})
