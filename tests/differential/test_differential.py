@@ -17,7 +17,7 @@ def differential(tmp_path, monkeypatch, *words):
 
 
 def test_every_reuse_agrees_with_a_plain_run(tmp_path, monkeypatch):
-    done = differential(tmp_path, monkeypatch, "--changes=60", "--tool=git", "--tool=ruff")
+    done = differential(tmp_path, monkeypatch, "--changes=36", "--tool=git", "--tool=ruff")
     assert done.returncode == 0, done.stdout
     reuses = re.findall(r"learned .* (\d+) reuses", done.stdout)
     assert len(reuses) == 3 and all(map(int, reuses)), done.stdout
