@@ -139,19 +139,21 @@ class Outputs:
         """Note what a flight has built. All else under the outputs is a bystander.
 
         `written` has the paths, relative to the worktree, that a trace showed the flight writing.
-        Only such a path is ever removed by a reuse. With no trace, we go by what has changed.
+        Only one that it made is ever removed by a reuse. With no trace, we go by what has changed.
         """
         stamps = self._scan()
         traced = written is not None
-        own = _changed(before, stamps) if written is None else set(written)
+        own = _changed(before, stamps)
+        if written is not None:  # A trace also takes `chmod` for a write.
+            own &= set(written)
         own |= {up for up in folders_above(own) & stamps.keys() if stat.S_ISDIR(stamps[up].st_mode)}
-        writer = self._identity if traced else ""
         present = self._identify(stamps)
         outputs, bystanders = {}, {}
         for path, entry in present.items():
             if path in own and not entry.identity.startswith(OTHER):
                 outputs[path] = entry.identity
                 earlier = self._ledger[path].flights if path in self._ledger else 0
+                writer = self._identity if traced and self._is_made(path, before) else ""
                 present[path] = entry._replace(flights=earlier + 1, writer=writer)
             else:
                 bystanders[path] = entry.identity
@@ -170,6 +172,13 @@ class Outputs:
         self._clock.settle()
         record = {"paths": ledger, "build_state": sorted(self._build_state)}
         any(state.save(path, record) for path in self._ledgers)
+
+    def _is_made(self, path: str, before: dict[str, os.stat_result]) -> bool:
+        """Whether a traced flight brought it about. `touch` does not make a user's file ours."""
+        was = self._ledger.get(path)
+        return path not in before or bool(
+            was and was.writer and was.signature == files.signature_of(before[path])
+        )
 
     def _refuse_strays(self, paths: Mapping[str, str]) -> None:
         """A store may name any path, and only the task's own `outputs` are ever written."""

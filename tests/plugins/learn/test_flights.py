@@ -78,6 +78,17 @@ def test_other_worktrees_wait_and_are_checked_against_the_whole_record(project):
     assert "extra.txt changed" in callers[1].err and project.executions == 3
 
 
+@pytest.mark.parametrize("program", ["chmod u+w", "touch"])
+def test_a_user_s_file_that_the_flight_only_marks_is_never_removed(project, program):
+    script = f"mkdir -p dist; cp input.txt dist/app; {program} dist/*"
+    call = project.task("command", ["sh", "-c", script], outputs="dist")
+    project.run(call)
+    notes = project.write("dist/notes", "mine")
+    for source in ("two", "one"):
+        project.write("input.txt", source)
+        assert project.run(call).status == 0 and notes.read_text() == "mine"
+
+
 def test_another_program_s_file_is_no_output(project):
     call = before_the_job(project, "mkdir -p dist; cp input.txt dist/app", outputs="dist")
     project.hold()
