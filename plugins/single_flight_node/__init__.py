@@ -30,6 +30,22 @@ TOOLS: api.Tools = {
     },
     "take_assignments": "cross-env",
     "take_a_version": "bun bunx corepack npm npx pnpm pnpx",
+    "endless": {
+        **dict.fromkeys(
+            ("ava", "babel", "mocha", "rollup", "tsc", "tsgo", "vite", "vue-tsc"), "-w"
+        ),
+        "nodemon": "*",
+        "playwright": "--debug --ui",
+        "turbo": "watch",
+        "tsx": "watch",
+        "vitest": "-w watch dev",
+        "webpack": "-w watch",
+    },
+    "writing": {
+        **dict.fromkeys(("ava", "bun", "jest", "npm", "playwright", "pnpm", "yarn"), "-u"),
+        "prettier": "-w",
+        "vitest": "-u --update",
+    },
     "argument_variables": "npm_lifecycle_script",
     "script_variables": "npm_lifecycle_event",
     "settings_files": "package.json",

@@ -74,7 +74,9 @@ class SessionAdapter(api.Adapter):
         self._notified: list[list[Any]] = []
         self.entered = False
         self.error: BaseException | None = None
-        options = task.options._replace(lock=(*task.options.lock, _lock_of(runner, task)))
+        has_none = runner.func.python is False or runner.func.venv_backend == "none"
+        own = () if has_none else (_lock_of(runner, task),)
+        options = task.options._replace(lock=(*task.options.lock, *own))
         self.task = task._replace(name=options.name or runner.friendly_name, options=options)
 
     def arguments(self) -> object:

@@ -68,6 +68,15 @@ PYTHON: api.Tools = {
     },
     "take_a_version": "pipx uv uvx",
     "corrections": {"python": _python_module, "hatch": _without_hatch_environment},
+    "endless": {
+        **dict.fromkeys(("debugpy", "ipdb", "pdb", "ptw", "pudb", "watchfiles", "watchmedo"), "*"),
+        "pytest": "--trace -f",
+        "ruff": "-w",
+        "pyright": "-w",
+    },
+    "writing": {"ruff": "--add-noqa --fix-only"},
+    "environment_flags": {"tox": "-e", "nox": "", "hatch": ""},
+    "option_variables": "PYTEST_ADDOPTS",
     "argument_variables": "PYTEST_ADDOPTS",
     "settings_files": "pyproject.toml pytest.ini pytest.toml setup.cfg tox.ini",
     "runs_settings": r"\b(tox|poe|hatch)\b",
@@ -122,6 +131,18 @@ OTHERS: api.Tools = {
         "mise": _without_mise_tools,
         "command": _unless_looked_up,
         "xcrun": _unless_only_found,
+    },
+    "endless": {
+        "*": "--watch --watchAll --watch-all --pdb --pudb --looponfail "
+        "--inspect-brk --inspect-wait",
+        **dict.fromkeys(("entr", "watch", "watchexec"), "*"),
+        "cargo": "watch",
+    },
+    "writing": {
+        "*": "--fix --write --in-place --autocorrect --bless --update-snapshot --update-snapshots "
+        "--updateSnapshot --snapshot-update --inline-snapshot --force-regen",
+        "gofmt": "-w",
+        "rubocop": "-a -A",
     },
     "asks_git": r"(?i)\.git/|(?<![\w.-])env -i(?![\w.-])"
     r"|(?<!\S)--(staged|changed|affected|since|only-?changed|changed-?since|new-from-rev)\b",

@@ -25,8 +25,9 @@ lazy from single_flight.model.sources import Access, Source, Trace, Tracer
 lazy from single_flight.model.tools import Tools
 lazy from single_flight.system.files import HOST
 lazy from single_flight.system.paths import ancestors, within
-lazy from single_flight.system.processes import HIDDEN, command_line
+lazy from single_flight.system.processes import HIDDEN
 lazy from single_flight.system.signals import end_with_parent
+lazy from single_flight.system.startup import command_line
 lazy from single_flight.tree.harmless import is_cache, is_cache_path, is_log, is_report, is_scratch
 lazy from single_flight.workspace.config import load_config
 lazy from single_flight.workspace.folders import Workspace

@@ -8,6 +8,7 @@ from pluggy import HookRelay
 
 from single_flight.engine import registry
 from single_flight.keys import environment
+from single_flight.keys.conduct import writing_word
 from single_flight.keys.reader import KeyReader, Recalled
 from single_flight.model.call import Call
 from single_flight.model.config import Config
@@ -42,12 +43,21 @@ class Context(NamedTuple):
                 self.say(f"{what} failed, so the call goes on without it: {self.faults[0]}")
 
 
+def prepared(call: Call, say: Callable[[str], None]) -> Call:
+    """The call with only the variables that it passes, and with no `reuse` if it changes files."""
+    options = call.options
+    if options.pass_env is not None:
+        call = call._replace(env=environment.passed(call.env, options.pass_env))
+    if options.reuse and (flag := writing_word(call)):
+        say(f"{call.task.name} is not reused, as {flag} changes files")
+        options = options._replace(reuse=0, reuse_failures=False)
+    return call._replace(task=call.task._replace(options=options))
+
+
 def open_context(
     call: Call, workspace: Workspace, say: Callable[[str], None], recalled: Recalled | None = None
 ) -> Context:
     hook = registry.hooks()
-    if call.options.pass_env is not None:
-        call = call._replace(env=environment.passed(call.env, call.options.pass_env))
     keys = KeyReader(call, workspace, hook, recalled)
     context = Context(keys.call, workspace, keys, hook, [], say, [])
     if call.options.reuse and not call.unshared:

@@ -13,6 +13,7 @@ from single_flight.model.outcome import CANCELLED, FINISHED, LOST, VOID, Outcome
 from single_flight.model.sources import ALL_NAMES
 from single_flight.output.fit import why_streams_differ
 from single_flight.tree.listing import touched_folder
+lazy from single_flight.keys.generated import generated
 lazy from single_flight.keys.manifest import changed_files, read_manifest, touched_files, touches
 lazy from single_flight.keys.scratch import Scratch, marks_of, may_be_state
 
@@ -26,6 +27,7 @@ class Covering:
         self._outputs = outputs
         self._on_arrival = on_arrival
         self._git: dict[str, str] = {}  # Git's state as the call joined.
+        self._regenerated: set[str] = set()  # Its job wrote these again, under the flight.
 
     def why_not_join(
         self, flight: Flight, header: Header, is_earlier: bool, last_reads: Sequence[Read]
@@ -37,13 +39,13 @@ class Covering:
             serves = self.is_equal(header) or self._likely_serves(flight, header, last_reads)
             serves = serves and bool(self._call.options.reuse) and flight.is_live()
             return None if serves else Miss("inputs")
-        self._git = git_state(self._context.workspace, self._call.env)
+        self._git, self._regenerated = git_state(self._context.workspace, self._call.env), set()
         # A flight that began after the call arrived covers its edits, whatever they were.
         if not is_earlier and header.call == self._on_arrival.call:
             self._git = {**header.git, VARIABLES: self._git[VARIABLES]}
             return self._git_change(header.reads)
         survey = self._keys.survey()
-        if header.stamp != survey.stamp and (edits := self._edits_since(flight)):
+        if header.stamp != survey.stamp and (edits := self._edits_since(flight, header)):
             return edits
         # A task with effects may have made the file, such as a database, and the user removed it.
         listing, root = survey.files.listing, self._call.root
@@ -68,6 +70,8 @@ class Covering:
             if outcome.status and header.sandbox != self._on_arrival.sandbox:
                 return str(Miss("sandbox"))
         if header.worktree == self._call.root:
+            if outcome.ending == FINISHED and outcome.status and self._regenerated:
+                return f"it may have failed as {min(self._regenerated)} was being written again"
             return str(self._git_change(outcome.reads) or "")
         if outcome.changed or outcome.ending == CANCELLED:
             return f"in the other worktree, {outcome.changed or 'it was cancelled'}"
@@ -79,7 +83,7 @@ class Covering:
         changed = (name for name, was in asked.items() if self._git.get(name) != was)
         return next((Miss("git", [f"{name} changed"]) for name in changed), None)
 
-    def _edits_since(self, flight: Flight) -> Miss | None:
+    def _edits_since(self, flight: Flight, header: Header) -> Miss | None:
         survey = self._keys.survey()
         if not (old := read_manifest(flight.file(MANIFEST))):
             return Miss("inputs")
@@ -89,6 +93,9 @@ class Covering:
         own -= {
             path for path in own if changes[path] == "removed" and may_be_state(path, marks[path])
         }
+        again = generated(self._keys, changes.keys() & header.generated.keys())
+        self._regenerated = {path for path, _ in again.items() & header.generated.items()} - own
+        own |= self._regenerated
         return Miss.of(touches(old, new, but=own)) or (None if own else Miss("inputs"))
 
     def _likely_serves(self, flight: Flight, header: Header, last_reads: Sequence[Read]) -> bool:

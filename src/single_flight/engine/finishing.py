@@ -6,11 +6,12 @@ import time
 from collections.abc import Iterator
 
 from single_flight.engine.context import MOST_OFFERS, Context, cause_of
+from single_flight.engine.siblings import had_company, left_reports
 from single_flight.flights.finding import announcement
 from single_flight.flights.keeper import FinishedFlight
 from single_flight.history import last
 from single_flight.keys.flight_reads import FlightReads, Verified
-from single_flight.locks.admission import record_usage
+from single_flight.locks.usage import Used, record_usage
 from single_flight.model.call import Command
 from single_flight.model.events import Event
 from single_flight.model.outcome import FINISHED, KILLED, VOID, Outcome, outcome_of
@@ -42,6 +43,7 @@ class Finishing:
         self._context, self._call, self._key = context, context.call, context.keys.key
         self._reads, self._tracer = reads, tracer
         self._private, self._varied, self._untraced = private, varied, untraced
+        self._began = time.time()
         self._outputs = None
         if self._call.options.outputs:
             self._outputs = Outputs(self._call, context.workspace, self._key.call)
@@ -70,6 +72,9 @@ class Finishing:
     def finish(self, flight: FinishedFlight) -> Outcome:
         context, call, workspace = self._context, self._call, self._context.workspace
         outcome, trace, verified = self._judge(flight.outcome)
+        if outcome.status and verified and had_company(context, flight.id, self._began):
+            company = f"it had company, as another call of {call.task.name} ran beside it"
+            outcome = outcome._replace(unstored=company)
         written = trace.writes if trace and not trace.gaps else None
         built = self._outputs.record(self._before, written) if self._outputs else None
         reads = tuple(verified.reads if verified else ())  # No store can change a tuple.
@@ -89,7 +94,9 @@ class Finishing:
         last.remember(call, self._key, flight.path, outcome, stored, self._varied, assumed, learned)
         state.remove(announcement(workspace, self._key, flight.id))
         seconds = outcome.seconds if outcome.ending == FINISHED else None
-        record_usage(workspace, call.task.name, outcome.peak, seconds)
+        reports = bool(verified and call.options.reuse and left_reports(context, outcome, trace))
+        used = Used(outcome.peak, seconds, outcome.cpu, reports)
+        record_usage(workspace, call.task.name, self._key.variant, used)
         with contextlib.suppress(Exception):  # An observer has no say in the outcome.
             event = self._event(flight.id, outcome)
             context.hook.single_flight_observe(call=call, event=event, workspace=workspace)

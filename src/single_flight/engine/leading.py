@@ -15,6 +15,7 @@ from single_flight.flights.servers import refuse_taken_port
 from single_flight.history import last
 from single_flight.history.comparison import Comparison
 from single_flight.keys.flight_reads import FlightReads
+from single_flight.keys.generated import generated
 from single_flight.keys.loaded import edited_since_import
 from single_flight.keys.programs import Programs
 from single_flight.keys.sources import GIT
@@ -73,6 +74,8 @@ class Leading:
             if reads:
                 header = header._replace(stamp=reads.before.stamp, digest=reads.before.digest)
                 header = header._replace(reads=reads.known, git=reads.git)
+                written = generated(self._context.keys, self._last.touched())
+                header = header._replace(generated=written)
             header = header._replace(traced=bool(self._tracer))
             launch = Launch(call, workspace, self._console, self._turn, header, manifest)
             self._undo.callback(launch.close)

@@ -2,9 +2,10 @@
 
 import contextlib
 
-from single_flight.engine.context import open_context
+from single_flight.engine.context import open_context, prepared
 from single_flight.engine.session import Session
 from single_flight.flights.flight import attending
+from single_flight.keys.conduct import endless_word
 from single_flight.model.call import Call
 from single_flight.model.errors import NoVerdict
 from single_flight.model.outcome import FINISHED, LOST, UNSTARTED, Outcome
@@ -13,18 +14,27 @@ from single_flight.system import stdin
 from single_flight.workspace.folders import Workspace
 
 
+def runs_plainly(call: Call) -> bool:
+    """Whether it is a watcher or a debugger, which would hold its locks for ever. It says so."""
+    if word := endless_word(call):
+        with contextlib.closing(Console()) as console:
+            console.say(f"running {call.task.name} with no lock, as {word} may never end")
+    return bool(word)
+
+
 def perform(call: Call, workspace: Workspace) -> tuple[Outcome, bool]:
     """Answer a call and deliver its output. Also says whether the call ran the work itself.
 
     Raises `NoVerdict` unless it passed or failed.
     """
-    # With `reuse`, a flight that leaves its input unread may answer a call that has some.
-    has_data = not call.options.reuse and stdin.input_state() == stdin.DATA
-    if not call.unshared and (has_data or stdin.host_holds_input()):
-        call = call._replace(unshared="it has data on standard input")
     outcome = None
     restore_modes = stdin.terminal_restorer()
     with contextlib.closing(Console()) as console:
+        call = prepared(call, console.say)
+        # With `reuse`, a flight that leaves its input unread may answer a call that has some.
+        has_data = not call.options.reuse and stdin.input_state() == stdin.DATA
+        if not call.unshared and (has_data or stdin.host_holds_input()):
+            call = call._replace(unshared="it has data on standard input")
         context = open_context(call, workspace, console.say)
         session = Session(context, console)
         try:

@@ -18,6 +18,7 @@ from single_flight.output.playback import move_value
 lazy from single_flight.engine.following import Following
 lazy from single_flight.engine.leading import Leading
 lazy from single_flight.engine.replaying import replay
+lazy from single_flight.engine.siblings import request_of
 lazy from single_flight.flights.servers import wait_until_up
 lazy from single_flight.locks.queueing import queue_to_run
 lazy from single_flight.locks.turn import Turn
@@ -55,7 +56,7 @@ class Session:
 
     @contextlib.contextmanager
     def queue(self) -> Iterator[None]:
-        self._turn = queue_to_run(self._call, self._context.workspace, self._console)
+        self._turn = queue_to_run(request_of(self._context), self._context.workspace, self._console)
         self._turn.killed_at = self._killed_at
         try:
             yield

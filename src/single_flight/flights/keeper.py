@@ -257,7 +257,7 @@ class Keeper:
 
     def _publish(self) -> None:
         suspended = self._monitor.is_suspended(self._turn.ticket.pid)
-        self._turn.update(self._monitor.memory, suspended)
+        self._turn.update(self._monitor.memory, self._monitor.cores, suspended)
         if suspended and not self._suspended and not self._job.outlives_leader:
             note = f"the leader of {self._call.task.name} is suspended; `fg` there resumes it"
             self._writer.append(log.NOTE, note.encode(errors="replace"))

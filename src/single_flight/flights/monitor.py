@@ -7,6 +7,7 @@ from single_flight.locks.lineage import VARIABLE
 from single_flight.system.spawn import KILL, keeper_began
 lazy from single_flight.system import processes
 lazy from single_flight.system.processes import Family, is_suspended
+lazy from single_flight.system.startup import command_line
 
 
 class ProcessMonitor:
@@ -18,12 +19,17 @@ class ProcessMonitor:
         self._sample_at = self._began + 0.1
         self.memory = 0
         self.peak = 0
+        self.cores: float | None = None  # How many it has just been using.
+        self._counted = (self._began, 0.0)  # When its CPU time was last read, and what it was.
 
     def sample(self, now: float) -> bool:
         """Measure, if it is time to: often at first, then twice a second."""
         if now < self._sample_at:
             return False
-        self.measure()
+        family, (then, used) = self.measure(), self._counted
+        if now - then > 0.4:
+            self._counted = now, family.cpu()
+            self.cores = abs(self._counted[1] - used) / (now - then)
         self._sample_at = now + min(0.1 + (now - self._began) / 10, 0.5)
         return True
 
@@ -41,9 +47,9 @@ class ProcessMonitor:
 
     def stop_programs(self) -> None:
         """End what a function has run. Its forks are left to it, as a pool hangs without them."""
-        own = processes.command_line(self._job.pid)
+        own = command_line(self._job.pid)
         members = self.measure().members if self._job.owns_children else set()
-        others = [each for each in members if processes.command_line(each.pid) != own]
+        others = [each for each in members if command_line(each.pid) != own]
         # A suspended function cannot unwind, so it would keep its locks and its followers.
         processes.resume([self._job.pid, *(each.pid for each in members)])
         processes.stop(VARIABLE, self._ticket, others)

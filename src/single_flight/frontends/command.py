@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 
 from single_flight.engine import registry
-from single_flight.engine.context import open_workspace
-from single_flight.engine.perform import perform
+from single_flight.engine.context import open_workspace, prepared
+from single_flight.engine.perform import perform, runs_plainly
 from single_flight.keys import launchers
 from single_flight.keys.programs import script_of
 from single_flight.model.call import Call, Command
@@ -24,9 +24,10 @@ lazy from single_flight.system.plain import run_plainly
 def run_command(call: Call, config: Config | None = None) -> int:
     """Perform a call as the whole purpose of this process, and return its exit status."""
     assert isinstance(call.work, Command)
-    if disabled():
+    if disabled() or runs_plainly(call):
+        env = call.env if disabled() else prepared(call, lambda _: None).env
         try:
-            return run_plainly(call.work.argv, call.folder, call.env)
+            return run_plainly(call.work.argv, call.folder, env)
         except OSError as error:
             status = 127 if error.errno == errno.ENOENT else 126
             raise NoVerdict(f"cannot run {call.work.argv[0]}: {error.strerror}", status) from None

@@ -13,7 +13,7 @@ from single_flight.model.errors import NoVerdict
 from single_flight.model.outcome import Outcome
 from single_flight.workspace.switches import disabled
 lazy from single_flight.engine.context import open_workspace
-lazy from single_flight.engine.perform import perform
+lazy from single_flight.engine.perform import perform, runs_plainly
 lazy from single_flight.flights.inprocess.patching import patched
 lazy from single_flight.frontends.functions.call import FunctionCall
 lazy from single_flight.frontends.functions.carrying import pack, unpack
@@ -58,6 +58,9 @@ def _perform(adapter: Adapter) -> Any:
     with definition.called() if definition else contextlib.nullcontext():
         workspace = open_workspace(os.path.realpath(os.getcwd()), adapter.task.folder)
         call = FunctionCall(adapter, work, definition, workspace).call
+        # A lock that the host has added guards an environment, which it is about to make anew.
+        if adapter.task.options.lock == adapter.invocation.task.options.lock and runs_plainly(call):
+            return _run(adapter)
         try:
             outcome, ran = perform(call, workspace)
         except NoVerdict as error:

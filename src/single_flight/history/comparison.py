@@ -2,9 +2,10 @@
 
 import functools
 import posixpath
+from collections.abc import Iterable
 
 from single_flight.history.last import learned_reads, read_last
-from single_flight.keys.manifest import Manifest, differences, read_manifest
+from single_flight.keys.manifest import Manifest, differences, read_manifest, touched_files
 from single_flight.keys.reader import KeyReader
 from single_flight.model.call import Call
 from single_flight.model.key import Read
@@ -49,6 +50,13 @@ class Comparison:
             if miss and miss.code == "changed":
                 found.append(Change(*miss.details[1]))
         return list(dict.fromkeys(found))
+
+    def touched(self) -> Iterable[str]:
+        """The input files that may have been written since the last flight began."""
+        old = self._old or (self._last and read_manifest(self._last.manifest))
+        if not old:
+            return self._keys.inputs.files()
+        return touched_files(old, self._keys.survey().manifest())
 
     def varied(self) -> list[list[str]]:
         """For each recent flight, the variables that kept the one before from answering it."""

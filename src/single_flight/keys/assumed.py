@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from pluggy import HookRelay
 
+from single_flight.keys.arguments import named_arguments
 from single_flight.keys.inputs import InputFiles
 from single_flight.keys.outside import source_files
 from single_flight.keys.packages import package_folders, python_packages
@@ -28,6 +29,7 @@ class Survey(NamedTuple):
     files: Snapshot
     stamp: str  # Of all, with files by their signatures. It holds only while nothing is touched.
     digest: str  # Of all, with files by their content. It is empty if they were not read.
+    arguments: dict[str, str]
 
     def manifest(self) -> Manifest:
         key, found = self.key, self.files
@@ -36,6 +38,7 @@ class Survey(NamedTuple):
             dict(key.variables),
             {**key.toolchain, **self.packages},
             self.watched,
+            self.arguments,
         )
         return Manifest(*facts, found.listing.files, found.signatures, found.digests)
 
@@ -71,7 +74,8 @@ def take_survey(
     common = state.digest([key.identity, packages, state.digest(snapshot.listing.files)])
     stamp = state.digest([common, state.digest(snapshot.signatures), sorted(set(watched.values()))])
     digest = state.digest([common, state.digest(snapshot.digests)]) if content else ""
-    return Survey(key, places, packages, watched, snapshot, stamp, digest)
+    arguments = named_arguments(call, programs.workspace)
+    return Survey(key, places, packages, watched, snapshot, stamp, digest, arguments)
 
 
 def _source_in(call: Call, inputs: InputFiles, folder: str, imported: bool) -> Facts:

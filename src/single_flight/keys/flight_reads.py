@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from single_flight.keys.assumed import Survey
 from single_flight.keys.gitstate import CONFIG, VARIABLES, GitTrace, git_state
-from single_flight.keys.hints import read_hints
-from single_flight.keys.launchers import listed
+from single_flight.keys.hints import hints_of
 from single_flight.keys.manifest import touched_files, touches
 from single_flight.keys.programs import Programs
 from single_flight.keys.reader import KeyReader
@@ -18,7 +17,7 @@ from single_flight.model.key import Read
 from single_flight.model.miss import Change, Miss
 from single_flight.model.sources import Trace
 from single_flight.system import files
-from single_flight.system.paths import ancestors, relative_path, within
+from single_flight.system.paths import relative_path, within
 from single_flight.tree import harmless
 from single_flight.tree.listing import ignored_top, moved_folder
 from single_flight.workspace import state
@@ -47,11 +46,8 @@ class FlightReads:
         self._call = call = keys.call
         self.before = self._after = keys.survey()
         programs = Programs(call, workspace, "")
-        added = [call.env.get(name, "") for name in listed("argument_variables")]
-        scripts = [path for path in keys.places().programs.values() if within(path, call.root)]
-        folders = [up for up in ancestors(call.folder) if within(up, call.root)]
-        self._folders, words = folders or [call.root], " ".join([*programs.words(), *added])
-        self._hints = hints = read_hints(words, [*call.task.files, *scripts], self._folders)
+        self._hints = hints = hints_of(keys, workspace)
+        self._folders = hints.folders
         self._named = {self._name(path): by_option for path, by_option in programs.logs().items()}
         self._stamps = self._reports(self.before)
         self.git_trace = GitTrace(workspace, call.env)

@@ -2,11 +2,14 @@
 
 import os
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from single_flight.keys.launchers import declared, listed, table
+from single_flight.keys.programs import Programs, words_of
+from single_flight.keys.reader import KeyReader
+from single_flight.system.paths import ancestors, within
 from single_flight.workspace import state
+from single_flight.workspace.folders import Workspace
 
 _LONGEST_SCRIPT = 1 << 18
 
@@ -17,11 +20,17 @@ class Hints(NamedTuple):
     unseen_cache: bool
     reads_reports: bool
     writes_reports: bool
+    names_report: bool  # An argument names a report or a log.
+    folders: list[str]  # From the call's up to its worktree, where tools look for settings.
 
 
-def read_hints(words: str, scripts: Sequence[str], folders: Sequence[str]) -> Hints:
-    """`folders` are those from the call's up to its worktree, where tools look for settings."""
-    code = "\n".join([words, *map(_text, scripts)])
+def hints_of(keys: KeyReader, workspace: Workspace) -> Hints:
+    call = keys.call
+    given = [call.env.get(name, "") for name in listed("argument_variables")]
+    words = " ".join([*words_of(call.arguments), *given])
+    scripts = [path for path in keys.places().programs.values() if within(path, call.root)]
+    folders = [up for up in ancestors(call.folder) if within(up, call.root)] or [call.root]
+    code = "\n".join([words, *map(_text, [*call.task.files, *scripts])])
     settings = "\n".join(_text(f"{f}/{name}") for f in folders for name in listed("settings_files"))
     # Settings describe many tasks. Only what a tool adds to each call of it applies to this one.
     added = (
@@ -35,6 +44,8 @@ def read_hints(words: str, scripts: Sequence[str], folders: Sequence[str]) -> Hi
         unseen_cache=_shows("unseen_cache", words),
         reads_reports=_shows("reads_reports", text),
         writes_reports=_shows("writes_reports", text),
+        names_report=bool(Programs(call, workspace, "").logs()),
+        folders=folders,
     )
 
 

@@ -16,12 +16,13 @@ class Manifest(NamedTuple):
     variables: dict[str, str]
     toolchain: dict[str, str]
     watched: dict[str, int]
+    arguments: dict[str, str]
     paths: bytes
     signatures: bytes
     digests: bytes
 
     def pack(self) -> list[bytes]:
-        return state.pack({"facts": self[:4]}, self[4:])
+        return state.pack({"facts": self[:5]}, self[5:])
 
 
 def read_manifest(path: str) -> Manifest | None:
@@ -52,8 +53,11 @@ def touched_files(old: Manifest, new: Manifest) -> dict[str, str]:
 
 
 def _changes(old: Manifest, new: Manifest, files: dict[str, str]) -> list[Change]:
+    request = list(_compare("call", old.request, new.request))
+    others = [change for change in request if change.name != "an argument"]
+    named = list(_compare("call", old.arguments, new.arguments)) if others != request else []
     return [
-        *_compare("call", old.request, new.request),
+        *(named + others if named else request),
         *(Change("file", path, how) for path, how in files.items()),
         *(c for c in _compare("toolchain", old.toolchain, new.toolchain) if c.name not in files),
         *_compare("variable", old.variables, new.variables),

@@ -103,22 +103,11 @@ class Programs:
 
     def _commands(self) -> list[list[str]]:
         work = self._call.work
-        return list(_commands(list(work.argv))) if isinstance(work, Command) else []
-
-    def words(self) -> list[str]:
-        """The texts among a call's arguments."""
-        found: list[str] = []
-
-        def note(text: str) -> str:
-            found.append(text)
-            return text
-
-        encode(self._call.arguments, note)
-        return found
+        return list(commands_in(list(work.argv))) if isinstance(work, Command) else []
 
     def named(self) -> Iterator[tuple[str, bool]]:
         """Each path that an argument may name, and whether it may be an option's value."""
-        for words in self._commands() or [["", *self.words()]]:
+        for words in self._commands() or [["", *words_of(self._call.arguments)]]:
             for before, word in itertools.pairwise(words):
                 text = word.partition("=")[2] if word.startswith("-") else word.removeprefix("@")
                 text = re.sub(r"^\w\w+:|::.*", "", text)  # As in xml:a.xml, and a.py::test_b.
@@ -154,7 +143,19 @@ def _is_written(path: str, root: str) -> bool:
     return listed and not os.path.isdir(path)
 
 
-def _commands(argv: list[str]) -> Iterator[list[str]]:
+def words_of(arguments: object) -> list[str]:
+    """The texts among a call's arguments."""
+    found: list[str] = []
+
+    def note(text: str) -> str:
+        found.append(text)
+        return text
+
+    encode(arguments, note)
+    return found
+
+
+def commands_in(argv: list[str]) -> Iterator[list[str]]:
     """A command, those that it launches, and roughly those in a script that it gives a shell."""
     while argv:
         yield argv
@@ -165,7 +166,7 @@ def _commands(argv: list[str]) -> Iterator[list[str]]:
             for text in re.split(r"[;&|()\n]", re.sub(r">+ *\S+", "", scripts[0])):
                 text = re.sub(r"^\s*(\w+=\S*\s+)*", "", text)
                 words = re.findall(r"""(?:'[^']*'|"[^"]*"|[^\s<'"])+""", text)
-                yield from _commands([re.sub("['\"]", "", word) for word in words])
+                yield from commands_in([re.sub("['\"]", "", word) for word in words])
         argv = launchers.launched(argv)
 
 

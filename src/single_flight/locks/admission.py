@@ -1,70 +1,30 @@
-"""Flights of different keys share the machine by the memory that they were seen to need.
+"""Flights share the machine by the memory and the cores that they were seen to need.
 
-Waiters for memory go in order of arrival, so small tasks cannot starve a large one. Waiters for a
-slot hold up only their own task. The limits of the caller's cgroups count. Without a writable cache
-folder, admission works per worktree.
+Waiters go in order of arrival, so small tasks cannot starve a large one. A call that is known to
+be short takes the express lane past them, and so does one new call at a time, which may prove
+short. The express lane's cores count against nobody else, so it starves nobody. Waiters for a slot
+hold up only their own task. Without a writable cache folder, admission works per worktree.
 """
 
 import time
-from typing import NamedTuple
 
 from single_flight.locks.queue import Obstacle, Queue
 from single_flight.locks.tickets import ADMITTING, Ticket, tag
+from single_flight.locks.usage import Demand
 from single_flight.model.units import show_size
-from single_flight.workspace import state
-from single_flight.workspace.folders import Workspace
+from single_flight.system.cores import usable_cores
 lazy from single_flight.system.processes import available_memory
 
-MEMORY = "memory"  # The line that all tasks share. For its slots, each has a line of its own.
-UNMEASURED = 1 << 30
+# The lines that all tasks share. For its slots, each task has a line of its own.
+MEMORY, CORES, EXPRESS = "memory", "cores", "express"
 RETRY = "retry"  # Where a killed task waits for memory to be freed. Nobody queues behind it.
+WANTED = {MEMORY: "memory", RETRY: "memory", CORES: "a free core", EXPRESS: "a free core"}
+# Older releases read a ticket's fields, so a flight's variant, lane and cores are tags.
+VARIANT, LANE, LOAD = "variant", "lane", "load"
+
+_SHORT, _NEW = "short", "new"
 _RETRY_PATIENCE = 60.0
 _EVERYTHING = 1 << 60  # What a retry of release 0.2 claims.
-_REMEMBERED = 20  # Enough that a run of early failures does not hide what a whole flight needs.
-
-
-class Usage(NamedTuple):
-    """A task's latest flights, in any worktree of its repository."""
-
-    peaks: list[int]
-    durations: list[float]
-
-    @property
-    def claim(self) -> int:
-        return max(self.peaks, default=UNMEASURED)
-
-    @property
-    def usual(self) -> float:
-        return sorted(self.durations)[len(self.durations) // 2] if self.durations else 0
-
-
-def _usage_files(workspace: Workspace, name: str) -> list[str]:
-    return [
-        f"{f}/repositories/{workspace.repository}/usage/{state.slug(name)}"
-        for f in workspace.shared
-    ]
-
-
-def read_usage(workspace: Workspace, name: str) -> Usage:
-    found = [Usage(**record) for record in map(state.load, _usage_files(workspace, name)) if record]
-    return max(found, key=lambda usage: usage.claim, default=Usage([], []))
-
-
-def record_usage(workspace: Workspace, name: str, peak: int, seconds: float | None) -> None:
-    """Remember a flight. One that did not finish has no duration, and can only raise the peak."""
-    peaks, durations = usage = read_usage(workspace, name)
-    if seconds is not None:
-        durations = [*durations, seconds]
-    elif peak <= usage.claim:
-        return
-    record = Usage([*peaks, peak][-_REMEMBERED:], durations[-_REMEMBERED:])._asdict()
-    any(state.save(path, record) for path in _usage_files(workspace, name))
-
-
-def measured(workspace: Workspace, ticket: Ticket, name: str) -> Ticket:
-    """The ticket with what history knows under that name."""
-    usage = read_usage(workspace, name)
-    return ticket._replace(usual=usage.usual, claim=usage.claim if ticket.family else 0)
 
 
 def obstacle_to_retry(killed_at: float, queue: Queue, stuck: set[str]) -> Obstacle | None:
@@ -75,29 +35,72 @@ def obstacle_to_retry(killed_at: float, queue: Queue, stuck: set[str]) -> Obstac
     return Obstacle("memory", others, 0, others, RETRY) if others else None
 
 
-def obstacle(
-    me: Ticket, queue: Queue, stuck: set[str], slots: int | None, budget: int | None
-) -> Obstacle | None:
-    """What keeps a flight whose locks are free from starting. The `stuck` wait for it."""
-    running = [ticket for ticket in queue.running() if ticket.family and ticket.id not in stuck]
+def load_detail(cores: float) -> str:
+    return str(round(10 * min(cores, usable_cores())))
 
-    def in_line(line: str, what: str, holders: list[Ticket], full: bool) -> Obstacle | None:
-        ahead = sorted(id for id in queue.tagged(tag(ADMITTING, line)) - stuck if id < me.id)
-        before = next(queue.awake(reversed(ahead)), None)
+
+class Admission:
+    """One look at what keeps a flight whose locks are free from starting."""
+
+    def __init__(self, me: Ticket, demand: Demand, queue: Queue, stuck: set[str]) -> None:
+        """The `stuck` wait for this flight."""
+        self._me, self._demand, self._queue, self._stuck = me, demand, queue, stuck
+        self._running = [each for each in queue.running() if each.family and each.id not in stuck]
+        self._lanes, self._loads = queue.details(LANE), queue.details(LOAD)
+        self.lane = _SHORT if demand.is_short else ""
+
+    def obstacle(self, slots: int | None, budget: int | None, patient: bool) -> Obstacle | None:
+        """Waiting for cores protects only speed, so a call that is not `patient` goes on."""
+        return self._slot(slots) or self._memory(budget) or (self._cores() if patient else None)
+
+    def _slot(self, slots: int | None) -> Obstacle | None:
+        me, demand = self._me, self._demand
+        family = [ticket for ticket in self._running if ticket.family == me.family]
+        if slots:
+            what = f"one of {slots} slots" if slots > 1 else "the only slot"
+            return self._in_line(me.family, what, family, len(family) >= slots)
+        variants = self._queue.details(VARIANT)
+        equal = [each for each in family if variants.get(each.id, demand.variant) == demand.variant]
+        measured = demand.task_is_measured
+        what = "a slot" if measured else "the task's first flight to be measured"
+        return self._in_line(me.family + demand.variant, what, equal, bool(equal) and not measured)
+
+    def _memory(self, budget: int | None) -> Obstacle | None:
+        claim, running = self._demand.memory, self._running
+        full = not _fits(claim, running, budget)
+        found = self._in_line(MEMORY, f"memory (it needs {show_size(claim)})", running, full)
+        if found and not full and self._demand.is_short:
+            # It may pass a waiter whom the long flights hold up anyway.
+            first = next(self._queue.awake(self._ahead(MEMORY)), None)
+            if not first or not _fits(first.claim, self._in_lane(""), budget):
+                return None
+        return found
+
+    def _cores(self) -> Obstacle | None:
+        busy = [ticket for ticket in self._in_lane(self.lane) if self._load(ticket)]
+        full = sum(map(self._load, busy)) > usable_cores() - 0.5
+        found = self._in_line(EXPRESS if self.lane else CORES, "a free core", busy, full)
+        if found and not self._demand.usual and not any(map(self._load, self._in_lane(_NEW))):
+            self.lane = _NEW
+            return None
+        return found
+
+    def _in_lane(self, lane: str) -> list[Ticket]:
+        return [ticket for ticket in self._running if self._lanes.get(ticket.id, "") == lane]
+
+    def _load(self, ticket: Ticket) -> float:
+        return int(self._loads.get(ticket.id, 0)) / 10
+
+    def _ahead(self, line: str) -> list[str]:
+        waiters = self._queue.tagged(tag(ADMITTING, line)) - self._stuck
+        return sorted(id for id in waiters if id < self._me.id)
+
+    def _in_line(self, line: str, what: str, holders: list[Ticket], full: bool) -> Obstacle | None:
+        ahead = self._ahead(line)
+        before = next(self._queue.awake(reversed(ahead)), None)
         if before or full:
             return Obstacle(what, holders, len(ahead) + 1, [before] if before else holders, line)
         return None
-
-    family = [ticket for ticket in running if ticket.family == me.family]
-    if slots:
-        what = f"one of {slots} slots" if slots > 1 else "the only slot"
-    else:
-        what = "a slot" if me.usual else "the task's first flight to be measured"
-    full = len(family) >= slots if slots else bool(family and not me.usual)
-    need = show_size(me.claim)
-    return in_line(me.family, what, family, full) or in_line(
-        MEMORY, f"memory (it needs {need})", running, not _fits(me.claim, running, budget)
-    )
 
 
 def _fits(claim: int, running: list[Ticket], budget: int | None) -> bool:

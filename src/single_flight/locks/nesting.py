@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from single_flight.locks import ancestry, lineage
-from single_flight.locks.admission import MEMORY
+from single_flight.locks.admission import RETRY
 from single_flight.locks.queue import Queue
 from single_flight.locks.requests import LockRequest
 from single_flight.locks.tickets import ADMITTING, FOLLOWING, HOLDING, Ticket, tag
@@ -32,6 +32,8 @@ def _inherit(workspace: Workspace, request: LockRequest, around: list[Ticket]) -
     held = [(t, w) for t in around for w in t.requests if w.base == request.id]
     if not held:
         return request
+    if request.label.startswith("task ") and any(each.shared for _, each in held):
+        request = request._replace(shared=True)  # The outer call has vouched for its effects.
     if not request.shared and (sharer := next((t for t, w in held if w.shared), None)):
         raise UsageError(
             f"cannot take {request.label} exclusively inside {sharer.task}, which holds it shared; "
@@ -86,7 +88,7 @@ def _stuck(me: Ticket, queue: Queue, blocks: Callable[[Ticket, Ticket], bool]) -
     for ticket in queue.live(pending):  # The list grows as it is read.
         ids = queue.tagged(tag(FOLLOWING, ticket.id)).union(queue.rivals(ticket))
         if ticket.family:
-            ids.update(*(queue.tagged(tag(ADMITTING, line)) for line in (MEMORY, ticket.family)))
+            ids.update(id for id, line in queue.details(ADMITTING).items() if line != RETRY)
         for waiter in queue.live(ids - stuck - {me.id}):
             if waiter.state != HOLDING and blocks(ticket, waiter):
                 pending += {waiter.id, *waiter.inside} - stuck

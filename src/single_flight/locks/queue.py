@@ -48,6 +48,11 @@ class Queue:
     def tagged(self, tag: str) -> set[str]:
         return self._tagged[tag]
 
+    def details(self, kind: str) -> dict[str, str]:
+        """The detail of each ticket's tag of one kind."""
+        found = ((tag.partition("-"), ids) for tag, ids in self._tagged.items())
+        return {id: detail for (each, _, detail), ids in found if each == kind for id in ids}
+
     def live(self, ids: Iterable[str]) -> Iterator[Ticket]:
         """Read tickets, only as far as they are asked for. The dead are buried on the way."""
         for id in ids:

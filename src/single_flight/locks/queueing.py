@@ -1,14 +1,17 @@
 """Puts a call, or a block of code, in the queue for its locks."""
 
 import contextlib
+import functools
 import os
 import time
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from single_flight.locks import admission, lineage
-from single_flight.locks.requests import LockRequest, named_locks, task_lock
+from single_flight.locks import lineage
+from single_flight.locks.requests import LockRequest, named_locks, sibling_locks, task_lock
 from single_flight.locks.tickets import FOLLOWING, HOLDING, PostedTicket, Ticket
 from single_flight.locks.turn import Turn
+from single_flight.locks.usage import Used, demand_of, record_usage
 from single_flight.model.call import Call
 from single_flight.model.options import Options
 from single_flight.output.console import Console
@@ -17,23 +20,32 @@ from single_flight.workspace import state
 from single_flight.workspace.folders import Workspace
 
 
-def queue_to_run(call: Call, workspace: Workspace, console: Console) -> Turn:
-    """Queue for the task's lock, its named locks, and its memory."""
-    ticket, options = ticket_to_run(call, workspace), call.options
-    return Turn(workspace, console, ticket, options.wait, call.task.name, options.slots)
+class Request(NamedTuple):
+    """A call that wants to run."""
+
+    call: Call
+    variant: str
+    parts: list[str] | None = None  # What it keeps from its siblings. None is the whole task.
 
 
-def ticket_to_run(call: Call, workspace: Workspace) -> Ticket:
-    options = call.options
-    return _ticket_of(call, workspace)._replace(
-        family="" if options.port else state.digest([workspace.repository, call.task.name]),
-        port=options.port,
-    )
+def queue_to_run(request: Request, workspace: Workspace, console: Console) -> Turn:
+    """Queue for the task's locks, its named locks, and its share of the machine."""
+    call, ticket = request.call, ticket_to_run(request, workspace)
+    demand = functools.partial(demand_of, workspace, call.task.name, request.variant)
+    return Turn(workspace, console, ticket, call.options.wait, demand, call.options.slots)
+
+
+def ticket_to_run(request: Request, workspace: Workspace) -> Ticket:
+    name, port = request.call.task.name, request.call.options.port
+    family = "" if port else state.digest([workspace.repository, name])
+    return _ticket_of(request, workspace)._replace(family=family, port=port)
 
 
 def queue_to_restore(call: Call, workspace: Workspace, console: Console) -> Turn:
-    """Queue for the same locks, and for no memory."""
-    return Turn(workspace, console, _ticket_of(call, workspace), call.options.wait)
+    """Queue for the same locks, and for no share of the machine."""
+    demand = functools.partial(demand_of, workspace, "", "")
+    ticket = _ticket_of(Request(call, ""), workspace)
+    return Turn(workspace, console, ticket, call.options.wait, demand)
 
 
 @contextlib.contextmanager
@@ -45,7 +57,7 @@ def holding(
         workspace, holder, os.getcwd(), named_locks(workspace, options.lock), time.time()
     )
     usage = "\0".join([holder, *options.lock])  # No task can have this name.
-    turn = Turn(workspace, console, ticket, options.wait, usage)
+    turn = Turn(workspace, console, ticket, options.wait, lambda: demand_of(workspace, usage, ""))
     try:
         while not turn.take():
             pass
@@ -54,7 +66,7 @@ def holding(
     finally:
         turn.release()
         if turn.ticket.state == HOLDING:
-            admission.record_usage(workspace, usage, 0, time.time() - turn.ticket.since)
+            record_usage(workspace, usage, "", Used(0, time.time() - turn.ticket.since))
 
 
 @contextlib.contextmanager
@@ -69,9 +81,14 @@ def following(call: Call, workspace: Workspace, leader: str) -> Iterator[None]:
         posting.withdraw()
 
 
-def _ticket_of(call: Call, workspace: Workspace) -> Ticket:
+def _ticket_of(request: Request, workspace: Workspace) -> Ticket:
+    call, variant, parts = request
     name = call.task.name
-    requests = [task_lock(workspace, name), *named_locks(workspace, call.options.lock)]
+    if parts is None:
+        requests = [task_lock(workspace, name)]
+    else:
+        requests = sibling_locks(workspace, name, variant, parts)
+    requests += named_locks(workspace, call.options.lock)
     return _ticket(workspace, name, call.folder, requests, call.arrived)
 
 

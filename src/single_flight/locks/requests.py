@@ -10,6 +10,8 @@ from single_flight.workspace import state
 from single_flight.workspace.folders import Workspace
 from single_flight.workspace.worktree import STATE, cache_folder
 
+VARIANTS = "variants"  # A folder of locks that are seldom asked for twice.
+
 
 class LockRequest(NamedTuple):
     """One lock. Every address that can be reached is taken, and there must be one."""
@@ -31,6 +33,22 @@ def task_lock(workspace: Workspace, name: str) -> LockRequest:
     return LockRequest(
         state.digest(["task", workspace.root, name]), f"task {name}", False, addresses
     )
+
+
+def sibling_locks(
+    workspace: Workspace, name: str, variant: str, parts: Iterable[str]
+) -> list[LockRequest]:
+    """For a call that shares its task's lock: that one, its variant's, and those of its `parts`."""
+    own = [f"{folder}/{VARIANTS}/{variant}" for folder in workspace.task_folders(name)]
+    whole = task_lock(workspace, name)
+    return [
+        whole._replace(shared=True),
+        LockRequest(state.digest([whole.id, variant]), whole.label, False, own),
+        *(
+            task_lock(workspace, f"{name}'s {part}")._replace(label=f"the {part} of task {name}")
+            for part in dict.fromkeys(parts)
+        ),
+    ]
 
 
 def named_locks(workspace: Workspace, locks: Iterable[str]) -> list[LockRequest]:

@@ -130,6 +130,15 @@ class PostedTicket:
         for path in self.latches:
             _tag(path, [tag])
 
+    def set_tag(self, kind: str, detail: str) -> None:
+        """Replace the ticket's tag of one kind."""
+        if (new := tag(kind, detail)) not in self._added:
+            old = {each for each in self._added if each.partition("-")[0] == kind}
+            self._added -= old
+            self.add_tag(new)
+            for path in self.latches:
+                _untag(path, old)
+
     def beat(self) -> None:
         """Show that we are awake, and put the ticket back if it was deleted."""
         for path, latch in self.latches.items():

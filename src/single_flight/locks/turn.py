@@ -4,19 +4,22 @@ import contextlib
 import importlib
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from single_flight.locks import admission, ancestry, lineage, nesting, order
 from single_flight.locks.queue import Obstacle, Queue
-from single_flight.locks.requests import LockRequest, out_of_reach
+from single_flight.locks.requests import VARIANTS, LockRequest, out_of_reach
 from single_flight.locks.tickets import ADMITTING, HOLDING, WAITING, PostedTicket, Ticket
+from single_flight.locks.usage import Demand
 from single_flight.locks.waiting import Waiting
 from single_flight.model.latch import Latch
 from single_flight.output.console import Console
+from single_flight.workspace import state
 from single_flight.workspace.folders import Workspace
 
 _NAP = 0.1
 _REVIEW = 1.0
+_IDLE = 0.06  # Cores.
 _SLOWEST = 5  # Far back in the queue, naps and the time between reviews are this much longer.
 _SETTLE = 0.2  # The time for a rival that came at the same moment to show its ticket, or flight.
 
@@ -24,7 +27,7 @@ _SETTLE = 0.2  # The time for a rival that came at the same moment to show its t
 class Turn:
     """Takes all of its locks or none, after every earlier caller that needs one of them.
 
-    The latches exclude, and tickets set the order. `usage` is the name of its history.
+    The latches exclude, and tickets set the order. `demand` reads its history.
     """
 
     def __init__(
@@ -33,12 +36,14 @@ class Turn:
         console: Console,
         ticket: Ticket,
         wait: float,
-        usage: str = "",
+        demand: Callable[[], Demand],
         slots: int | None = None,
     ) -> None:
         self._workspace = workspace
         self._asked = ticket
-        self._usage = usage
+        self._read_demand = demand
+        self._demand = demand()
+        self._lane = ""
         self._slots = slots
         self._waiting = Waiting(console, wait)
         self._watched: Sequence[Ticket] = ()
@@ -91,8 +96,12 @@ class Turn:
         )
         return next((request.label for request in lost), "")
 
-    def update(self, memory: int, suspended: bool) -> None:
+    def update(self, memory: int, cores: float | None, suspended: bool) -> None:
         ticket = self.ticket
+        if ticket.family and cores is not None:
+            # A busy machine gives it less than it would take, so only idleness lowers its load.
+            load = max(cores, self._demand.cores) if cores > _IDLE else 0
+            self._posted.set_tag(admission.LOAD, admission.load_detail(load))
         if suspended != ticket.suspended or abs(memory - ticket.memory) > 1 << 20:
             self._posted.update(ticket._replace(memory=memory, suspended=suspended))
 
@@ -104,6 +113,10 @@ class Turn:
         return [*self.lock_descriptors(), *own]
 
     def release(self) -> None:
+        for request, _ in self._held if self.ticket.locks == "kernel" else ():
+            for address in request.addresses:
+                if os.path.dirname(address).endswith(VARIANTS):  # They would pile up.
+                    state.remove(address)
         self._release_locks()
         self._posted.withdraw()
         self.close()
@@ -127,8 +140,7 @@ class Turn:
         with self._deciding_alone():
             # With the locks in hand, this also finds a holder that died since the last look.
             if not (obstacle := self._obstacle(self._look())):
-                me = self._measured()
-                self._posted.update(me._replace(state=HOLDING, line="", since=time.time()))
+                self._hold()
         # Whoever follows a parent that ends from now on finds our ticket in its place.
         if not obstacle and self.ticket.inside and self._has_new_parents(self._look()):
             obstacle = Obstacle("its locks, as what ran around it has ended")
@@ -146,15 +158,29 @@ class Turn:
             return found
         if found := admission.obstacle_to_retry(self.killed_at, queue, stuck):
             return found
-        budget = self._workspace.config.memory
-        return admission.obstacle(self._measured(), queue, stuck, self._slots, budget)
+        if self.waited:
+            self._demand = self._read_demand()
+        look = admission.Admission(me, self._demand, queue, stuck)
+        patient = time.monotonic() + _REVIEW < self._waiting.deadline
+        found = look.obstacle(self._slots, self._workspace.config.memory, patient)
+        self._lane = look.lane
+        return found
+
+    def _hold(self) -> None:
+        demand = self._demand
+        if self.ticket.family:
+            self._posted.set_tag(admission.VARIANT, demand.variant)
+            self._posted.set_tag(admission.LANE, self._lane)
+            self._posted.set_tag(admission.LOAD, admission.load_detail(demand.cores))
+        self._posted.update(self._measured()._replace(state=HOLDING, line="", since=time.time()))
 
     def _measured(self) -> Ticket:
-        return admission.measured(self._workspace, self.ticket, self._usage)
+        claim = self._demand.memory if self.ticket.family else 0
+        return self.ticket._replace(usual=self._demand.usual, claim=claim)
 
     def _stand_in_line(self, obstacle: Obstacle) -> None:
-        state = ADMITTING if obstacle.line else WAITING
-        self._posted.update(self.ticket._replace(state=state, line=obstacle.line))
+        stage = ADMITTING if obstacle.line else WAITING
+        self._posted.update(self._measured()._replace(state=stage, line=obstacle.line))
         self._watch(obstacle.watch)
         self._pace = min(1 + obstacle.place // 10, _SLOWEST)
         # A holder with no ticket, such as one on another machine, can only be tried again.

@@ -58,7 +58,7 @@ def cause(obstacle: Obstacle) -> str:
         text += f", behind {_who(first)}"
         request = first.conflict(holders[0]) if holders else None
         if request or first.state == ADMITTING:
-            text += f", which waits for {request.label if request else 'memory or a slot'}"
+            text += f", which waits for {request.label if request else 'its share of the machine'}"
     if holders:
         text += f", held by {_who(holders[0])} {_how_long(holders[0])}"
         text += ", its leader is suspended" if holders[0].suspended else ""

@@ -31,6 +31,7 @@ class Function(NamedTuple):
     run: Callable[[], Outcome]
     values: Callable[[], object] = list  # Gives all else in the process that it depends on.
     traceable: bool = False  # It does its work in the processes that it starts.
+    parameters: Mapping[str, object] = frozendict()  # Its encoded arguments, by their names.
 
 
 class Call(NamedTuple):

@@ -15,6 +15,11 @@ class Key(NamedTuple):
     toolchain: Mapping[str, str] = frozendict()
     watched: Mapping[str, int] = frozendict()  # The stamps of the toolchain's files.
 
+    @property
+    def variant(self) -> str:
+        """What tells it from the task's calls that have other arguments, or another folder."""
+        return "".join(self.request.get(part, "")[1:9] for part in ("an argument", "the folder"))
+
 
 class Read(NamedTuple):
     """One fact about the world. A result is fresh for as long as all of its reads hold."""

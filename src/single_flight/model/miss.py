@@ -28,7 +28,7 @@ class Change(NamedTuple):
     now: str | None = None
 
     def __str__(self) -> str:
-        if self.kind in ("call", "variable"):
+        if self.kind in ("call", "variable") and not self.name.startswith("argument "):
             return f"{self.name} differs"
         if self.was and self.now:
             return f"{self.name} {self.was} → {self.now}"

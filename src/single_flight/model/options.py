@@ -77,7 +77,7 @@ def _count(value: object) -> int:
 
 # Each option's check, the name of its flag's value (none for a switch), and its help.
 _SPECS: dict[str, tuple[Callable[[object], object], str, str]] = {
-    "name": (_text, "NAME", "calls of one name in one worktree never overlap"),
+    "name": (_text, "NAME", "calls of one name take turns if they may have effects"),
     "reuse": (_reuse, "", "replay a pass for an hour, or for as long as --reuse=7d says"),
     "reuse_failures": (_switch, "", "replay failures too"),
     "inputs": (_texts, "PATH", "files, folders or globs that count (default: the worktree)"),

@@ -24,6 +24,12 @@ class Tools(TypedDict, total=False):
     # Given a launcher's arguments and the command found so far, each returns the true command.
     corrections: dict[str, Callable[[list[str], list[str]], list[str]]]
 
+    # By program, or for any as `*`: its flags and subcommands, or `*` if it always does so.
+    endless: dict[str, str]  # It watches or debugs, so it runs plainly and holds nothing.
+    writing: dict[str, str]  # It changes files, so the call is not reused.
+    environment_flags: dict[str, str]  # It makes environments, and this flag, if any, names them.
+
+    option_variables: str  # They hold flags for the task's own program.
     argument_variables: str  # They hold more of a task's command line.
     script_variables: str  # A package manager sets them for the script that it runs.
     settings_files: str

@@ -6,16 +6,19 @@ import time
 from typing import Any, NamedTuple
 
 from single_flight import protocol
-from single_flight.engine.context import Context, open_context
+from single_flight.engine.context import Context, open_context, prepared
 from single_flight.engine.judge import Judge
+from single_flight.engine.siblings import request_of
 from single_flight.flights.flight import MANIFEST, Flight
 from single_flight.history.comparison import Comparison
 from single_flight.history.last import Outline, read_last
 from single_flight.keys.manifest import Manifest, read_manifest, touches
 from single_flight.keys.programs import Places
 from single_flight.keys.reader import Recalled
-from single_flight.locks import admission, order
+from single_flight.locks import order
+from single_flight.locks.admission import Admission
 from single_flight.locks.queueing import ticket_to_run
+from single_flight.locks.usage import demand_of
 from single_flight.locks.waiting import cause
 from single_flight.model.call import Call, Command, Function, Task
 from single_flight.model.errors import SingleFlightError
@@ -55,6 +58,7 @@ def explain(
     call: Call, workspace: Workspace, outline: Outline | None, with_reads: bool
 ) -> Explanation:
     """`outline` is given if the call was made from it."""
+    call = prepared(call, lambda _: None)
     name = call.task.name
     flight, last = live_flight(workspace, name), read_last(workspace, name)
     before = read_manifest(last.manifest) if last else None
@@ -129,14 +133,15 @@ def _foretell(context: Context, judge: Judge) -> tuple[str, str]:
     reason = str(Comparison(call, workspace, context.keys).why_it_runs(found))
     reason += ", and reuse is off" if found.code == "no reuse" else ""
     reason = f"since its flight began, {judge.refusal}" if judge.refusal else reason
-    obstacle = _obstacle(call, workspace)
+    obstacle = _obstacle(context)
     return ("wait", f"for {obstacle}; then it would run: {reason}") if obstacle else ("run", reason)
 
 
-def _obstacle(call: Call, workspace: Workspace) -> str:
-    queue = QueueAtRest(workspace)
-    me = admission.measured(workspace, ticket_to_run(call, workspace), call.task.name)
+def _obstacle(context: Context) -> str:
+    call, workspace, request = context.call, context.workspace, request_of(context)
+    queue, me = QueueAtRest(workspace), ticket_to_run(request, workspace)
     found = order.obstacle(me, queue, set())
     if not found and me.family:
-        found = admission.obstacle(me, queue, set(), call.options.slots, workspace.config.memory)
+        look = Admission(me, demand_of(workspace, call.task.name, request.variant), queue, set())
+        found = look.obstacle(call.options.slots, workspace.config.memory, patient=True)
     return cause(found) if found else ""

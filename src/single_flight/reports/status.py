@@ -114,7 +114,7 @@ def _flying(workspace: Workspace, ticket: Ticket, now: float) -> Flying | None:
 
 def _queued(me: Ticket, queue: QueueAtRest, now: float) -> Queued:
     if me.state == ADMITTING:
-        what = "memory" if me.line in (admission.MEMORY, admission.RETRY) else "a slot"
+        what = admission.WANTED.get(me.line, "a slot")
         place = sum(ticket.stage == me.stage and ticket.id <= me.id for ticket in queue.tickets)
     elif obstacle := order.obstacle(me, queue, set()):
         what, place = obstacle.what, obstacle.place

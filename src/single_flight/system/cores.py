@@ -1,6 +1,7 @@
 """Shares a long run of file system calls among the cores, which Python's threads cannot do."""
 
 import contextlib
+import functools
 import marshal
 import os
 import sys
@@ -90,3 +91,13 @@ def _leave_core_of(parent: int) -> None:
             taken, cores = int(file.read().rpartition(b")")[2].split()[36]), os.sched_getaffinity(0)
             os.sched_setaffinity(0, cores - {taken})
             os.sched_setaffinity(0, cores)
+
+
+@functools.cache
+def usable_cores() -> float:
+    """The cores that this process may use, within its container's quota."""
+    cores = os.process_cpu_count() or 1
+    with contextlib.suppress(OSError, ValueError), open("/sys/fs/cgroup/cpu.max", "rb") as file:
+        quota, period = map(int, file.read().split())
+        return min(cores, max(1, quota / period))
+    return cores

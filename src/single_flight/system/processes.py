@@ -55,6 +55,14 @@ class Family:
                 total += process.memory_info().rss
         return total
 
+    def cpu(self) -> float:
+        """The members' CPU seconds, with those of the children that they have waited for."""
+        total = 0.0
+        for process in filter(None, {self._head, *self.members}):
+            with contextlib.suppress(*HIDDEN):
+                total += sum(process.cpu_times()[:4])
+        return total
+
     def is_gone(self) -> bool:
         """Whether the head is known to have ended. One that we may not look at is taken to live."""
         try:
@@ -97,12 +105,6 @@ def ancestors_up_to(variable: str) -> tuple[list[int], str]:
                 if (value := process.environ().get(variable)) is not None:
                     return pids, value
     return pids, ""
-
-
-def command_line(pid: int) -> list[str]:
-    with contextlib.suppress(*HIDDEN):
-        return psutil.Process(pid).cmdline()
-    return []
 
 
 def marked(variable: str, mark: str, among: Iterable[int] | None = None) -> list[psutil.Process]:

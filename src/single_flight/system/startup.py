@@ -10,14 +10,14 @@ lazy import psutil
 lazy from single_flight.system.processes import HIDDEN
 
 
-def began() -> int:
-    """A moment, in nanoseconds, between this process's start and the end of Python's own."""
+def began(pid: int | None = None) -> int:
+    """A moment, in nanoseconds, just after the start of a process, by default this one."""
     try:
         if sys.platform != "linux":
             with contextlib.suppress(*HIDDEN):
-                return int(psutil.Process().create_time() * 1e9)
+                return int(psutil.Process(pid).create_time() * 1e9)
             return time.time_ns()
-        with open("/proc/self/stat", "rb") as file:
+        with open(f"/proc/{pid or 'self'}/stat", "rb") as file:
             ticks = int(file.read().rpartition(b")")[2].split()[19]) + 1  # It is rounded down.
         since_boot = ticks * 10**9 // os.sysconf("SC_CLK_TCK")
         return time.time_ns() - time.clock_gettime_ns(time.CLOCK_BOOTTIME) + since_boot
@@ -40,3 +40,13 @@ def started_with(pid: int) -> tuple[int, dict[str, str]]:
     except OSError:
         return 0, {}
     return parent, {name: value for name, _, value in entries if name}
+
+
+def command_line(pid: int) -> list[str]:
+    """A process's command line. It is empty if we may not look."""
+    if sys.platform != "linux":
+        with contextlib.suppress(*HIDDEN):
+            return psutil.Process(pid).cmdline()
+    with contextlib.suppress(OSError), open(f"/proc/{pid}/cmdline", "rb") as file:
+        return os.fsdecode(file.read()).split("\0")[:-1]
+    return []

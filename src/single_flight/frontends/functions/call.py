@@ -1,5 +1,6 @@
 """A function's call, with all in its process that tells it from other calls."""
 
+import contextlib
 import os
 from collections.abc import Callable
 from typing import Any
@@ -57,7 +58,9 @@ class FunctionCall:
             unshared = str(error)
         except Exception as error:  # Such as a proxy that is not bound, or a race with a thread.
             unshared = f"looking at a value that it uses raised {type(error).__name__}"
-        work = Function(self._watched_run, self._counted_values, adapter.traceable)
+        work = Function(
+            self._watched_run, self._counted_values, adapter.traceable, _parameters(adapter)
+        )
         self.call = Call.of(self._task, work, self._encoded, unshared=unshared)
 
     def _counted_values(self) -> object:
@@ -126,3 +129,11 @@ class FunctionCall:
 
 def _digests(paths: set[str]) -> dict[str, str]:
     return {path: file_digest(path).hex() for path in sorted(paths)}
+
+
+def _parameters(adapter: Adapter) -> dict[str, object]:
+    found = {}
+    for name, value in adapter.invocation.bound().items():
+        with contextlib.suppress(Unstable):  # Such as a host's context.
+            found[name] = encode(value)
+    return found
