@@ -8,6 +8,7 @@ from harness import until
 from locks.calls import all_pass, job, most_at_once, run, running, starts
 from single_flight.engine.context import open_workspace
 from single_flight.locks.tickets import read_queue
+from single_flight.locks.usage import Used, record_usage
 from single_flight.system.processes import cgroup_room
 
 MB = 1000**2
@@ -53,18 +54,18 @@ def test_eight_worktrees_stay_inside_a_budget_and_use_its_room(project):
     assert most_at_once(project) == 8
 
 
-def test_a_task_runs_alone_until_it_has_been_measured(project):
-    first, *others = edited_worktrees(project, 3)
-    leader = running(project, "check", cwd=first)
-    project.hold("job")
-    callers = [
-        project.start(run("check", project.job()), cwd=folder).says("first flight to be measured")
-        for folder in others
-    ]
-    project.release("check")
+def test_a_call_runs_alone_until_it_has_been_measured(project):
+    folders = edited_worktrees(project, 3)
+    call = run("check", ["sh", "-c", 'exec "$@" "$(cat input.txt)"', "-", *project.job()[:-1]])
+    for folder in folders:
+        project.hold(folder.name)
+    callers = [project.start(call, cwd=folders[0]).says("read ")]
+    callers += [project.start(call, cwd=f).says("first flight to be measured") for f in folders[1:]]
+    project.release("tree0")
     project.started(3)
-    project.release("job")
-    all_pass([leader, *callers])
+    project.release("tree1")
+    project.release("tree2")
+    all_pass(callers)
     assert most_at_once(project) == 2
 
 
@@ -76,16 +77,28 @@ def test_a_task_that_does_not_fit_runs_when_nothing_else_does(project):
     all_pass([first, second])
 
 
-def test_a_small_task_does_not_overtake_a_large_one(project):
-    all_pass([project.run(job(project, "small"))])
-    project.env["SINGLE_FLIGHT_MEMORY"] = "1.5GiB"
-    callers = [running(project, "first")]
-    for label in ("large", "small"):
-        callers.append(project.start(job(project, label)).says("waiting for memory"))
-    assert "place 2" in callers[-1].err
-    callers.pop(1).process.kill()
-    all_pass([callers[1]])
-    assert starts(project) == ["small", "first", "small"]
+def test_only_a_short_task_overtakes_a_large_one_and_it_starves_none(project, monkeypatch):
+    monkeypatch.setenv("SINGLE_FLIGHT_HOME", str(project.cache))
+    workspace = open_workspace(str(project.root))
+
+    def known(label, seconds):  # A call that is not shared has no variant.
+        record_usage(workspace, label, "", Used(20 * MB, seconds))
+        return run(label, project.job(label), join=False)
+
+    project.env["SINGLE_FLIGHT_MEMORY"] = "1GB"
+    project.hold("first")
+    project.hold("short")
+    callers = [project.start(known("first", 60)).says("read ")]
+    callers.append(project.start(job(project, "large")).says("waiting for memory"))
+    callers.append(project.start(known("small", 60)).says("place 2"))
+    callers.append(project.start(known("short", 0.1)).says("read "))
+    project.release("first")
+    all_pass(callers[:1])
+    # Now only a short one is in the large one's way, so the next of its kind must wait.
+    callers.append(project.start(known("late", 0.1)).says("place 3"))
+    project.release("short")
+    all_pass(callers)
+    assert starts(project)[:3] == ["first", "short", "large"]
 
 
 def test_the_memory_of_a_nested_flight_counts_for_the_outer_one(project, monkeypatch):
