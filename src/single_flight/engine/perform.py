@@ -8,7 +8,7 @@ from single_flight.flights.flight import attending
 from single_flight.keys.conduct import endless_word
 from single_flight.model.call import Call
 from single_flight.model.errors import NoVerdict
-from single_flight.model.outcome import FINISHED, LOST, UNSTARTED, Outcome
+from single_flight.model.outcome import FINISHED, LOST, UNSTARTED, VOID, Outcome
 from single_flight.output.console import STDOUT, Console
 from single_flight.system import stdin
 from single_flight.workspace.folders import Workspace
@@ -65,13 +65,15 @@ def _tell(call: Call, console: Console, outcome: Outcome, whole: bool) -> None:
         message = f"{name} {how}, so it has no verdict (exit {outcome.status})"
         if outcome.ending == LOST and not call.options.reuse:
             message += "; it was not run again, so see what it has done before you retry"
+        if outcome.ending == VOID:
+            message += "; call again, and it runs untraced"
         raise NoVerdict(message, outcome.status)
     if not whole:
         message = (
             f"{name} {outcome.verdict}, but standard output also holds part of an "
             "earlier flight's; discard it and call again"
         )
-        if outcome.passed:
+        if outcome.passed and not console.voided:
             console.end_line()
             raise NoVerdict(f"{message} (exit 74)", 74)
         console.say(message)
