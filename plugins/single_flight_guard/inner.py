@@ -87,17 +87,17 @@ def _package_program(argv: list[str], folder: str) -> list[str]:
         return [manager, *rest[2:]]
     if rest[:1] == ["run"]:
         rest = api.after_options(manager, rest[1:])
-    return rest if rest and rest[0] not in _package_scripts(folder) else []
+    return rest if rest and rest[0] not in package_scripts(folder) else []
 
 
-def _package_scripts(folder: str) -> list[str]:
+def package_scripts(folder: str) -> dict[str, object]:
     while not os.path.isfile(f"{folder}/package.json") and folder != os.path.dirname(folder):
         folder = os.path.dirname(folder)
     try:
         with open(f"{folder}/package.json", "rb") as file:
-            return list(json.load(file)["scripts"])
+            return dict(json.load(file)["scripts"])
     except OSError, ValueError, LookupError, TypeError:
-        return []
+        return {}
 
 
 def _interpreted(argv: list[str]) -> list[str]:

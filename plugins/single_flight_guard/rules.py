@@ -1,10 +1,12 @@
 """Matches commands against the config's `[guard]` table."""
 
 import os
+import shlex
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from single_flight import api
+from single_flight_guard import workspaces
 from single_flight_guard.inner import PACKAGE_MANAGERS
 from single_flight_guard.shell import Command
 
@@ -45,7 +47,11 @@ def matches(commands: list[Command]) -> list[Match]:
     """The commands that a rule lists and that do not go through single-flight yet."""
     direct = [command for command in commands if not command.shared]
     configs = {folder: _config(folder) for folder in {command.folder for command in direct}}
-    return [match for command in direct if (match := _match(command, configs[command.folder]))]
+    found = (
+        _match(command, configs[command.folder]) or _match_script(command, configs[command.folder])
+        for command in direct
+    )
+    return [match for match in found if match]
 
 
 def _config(folder: str) -> api.Config:
@@ -69,6 +75,19 @@ def _match(command: Command, config: api.Config) -> Match | None:
     return None
 
 
+def _match_script(command: Command, config: api.Config) -> Match | None:
+    """A call of other packages' scripts, of which one runs a listed command."""
+    for argv in command.layers:
+        if api.program_name(argv[0]) not in PACKAGE_MANAGERS or _asks_for_help(argv):
+            continue
+        for name in set(_arguments(argv)[:1]) - _NO_SCRIPTS:
+            for inside in workspaces.script_commands(command, name):
+                if not inside.shared and (match := _match(inside, config)):
+                    # The scripts may do more than the listed command, so they are not reused.
+                    return Match(command, argv, match.key, match.rule, _turns(match.options))
+    return None
+
+
 def _instead(rule: api.GuardRule) -> str:
     return rule.value if isinstance(rule.value, str) else ""
 
@@ -77,16 +96,20 @@ def _options(rule: api.GuardRule, config: api.Config) -> Mapping[str, object]:
     """A table's options, or else those by which the command that the rule names takes turns."""
     if isinstance(rule.value, dict):
         return rule.value
-    argv = api.innermost(rule.value.split() or [""])
-    if os.path.basename(argv[0]) != "single-flight" or argv[1:2] != ["run"]:
-        return {}
     try:
-        values, rest = api.parse_flags([word.strip("'\"") for word in argv[2:]], rule.file)
-    except api.UsageError:
+        argv = api.innermost(shlex.split(rule.value) or [""])
+        if os.path.basename(argv[0]) != "single-flight" or argv[1:2] != ["run"]:
+            return {}
+        values, rest = api.parse_flags(argv[2:], rule.file)
+    except ValueError, api.UsageError:
         return {}
     if rest and rest[0] in config.tasks:
         values = config.tasks[rest[0]].values | values
-    return {name: values[name] for name in _TURN_OPTIONS if name in values}
+    return _turns(values)
+
+
+def _turns(options: Mapping[str, object]) -> dict[str, object]:
+    return {name: options[name] for name in _TURN_OPTIONS if name in options}
 
 
 def _as_install(argv: list[str]) -> list[str]:

@@ -12,6 +12,9 @@ REMOVERS = frozenset(
     {"del", "erase", "move", "move-item", "mv", "rd", "remove-item", "ren", "rename-item"}
     | {"rimraf", "rm", "rmdir", "shred", "trash", "trash-put", "truncate", "unlink"}
 )
+OTHER_PACKAGES = (
+    r"\b(?:bun|npm|pn|pnpm|yarn)\b.*\s(?:-[rfw]\b|-ws|--filter|(?:--)?(?:recursive|workspace))"
+)
 _UNQUOTE = str.maketrans("", "", "\"'\\")
 _SPACE_OUT = str.maketrans(dict.fromkeys("\"'\\/;&|()<>{}`=,@", " "))
 _MOST_FOLDERS = 8
@@ -30,6 +33,8 @@ def needs_parsing(script: str, folder: str) -> bool:
     except api.UsageError:
         return True
     names = {name for data in configs for name in _listed_programs(data)}
+    if names and words & {"bun", "npm", "pn", "pnpm", "yarn"} and re.search(OTHER_PACKAGES, text):
+        return True
     return any(_mentions(text, name) for name in names)
 
 

@@ -21,7 +21,8 @@ _SUBSHELLS = ("subshell", "command_substitution", "process_substitution")
 # A command in these runs at most once, and no word or loop of the script depends on it.
 _PLAIN = {"program", "command", "list", "pipeline", "redirected_statement", "negated_command"}
 _PLAIN |= {"subshell", "compound_statement", "if_statement", "elif_clause", "else_clause"}
-_LOST = "?"  # The name of no variable. It is set once a `cd` goes where we cannot follow.
+_CHAINS = ("list", "redirected_statement", "pipeline")
+_LOST = "?"  # The name of no variable. It is set once a `cd` may not go where we think.
 _MOST_COMMANDS = 5000
 # The agent's shell has an environment of its own, but it agrees with ours on these.
 _INHERITED = ("CLAUDE_PROJECT_DIR", "HOME", "LOCALAPPDATA", "SINGLE_FLIGHT_HOME", "XDG_CACHE_HOME")
@@ -119,6 +120,8 @@ class _Shell(NamedTuple):
             self.functions[argv[0]] = body
         elif argv[0] in ("cd", "pushd", "popd"):
             self.change_folder(argv)
+            if not _always_runs(node):
+                self.variables[_LOST] = ""
         elif argv[0] == "read":
             self.variables[argv[-1]] = output(fed_by[0]) if fed_by else UNKNOWN
         else:
@@ -166,6 +169,14 @@ class _Shell(NamedTuple):
             self.variables[_LOST] = ""
         if UNKNOWN not in target:
             self.variables.update(OLDPWD=here, PWD=os.path.abspath(os.path.join(here, target)))
+
+
+def _always_runs(node: Node) -> bool:
+    """Whether the commands after this one can count on it having run in their shell."""
+    while node.parent and node.parent.type in _CHAINS and not node.prev_sibling:
+        node = node.parent
+    in_background = node.next_sibling and node.next_sibling.type == "&"
+    return bool(node.parent and node.parent.type in ("program", "subshell") and not in_background)
 
 
 def _redirects(command: Node) -> Iterator[Node]:

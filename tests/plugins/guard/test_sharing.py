@@ -105,9 +105,9 @@ def test_a_rewritten_line_means_what_the_typed_one_meant(project, root, shell):
         ("time A=1 timeout 9 uv run pytest", f"time A=1 timeout 9 {RUN} uv run pytest"),
         ("exec pytest <<EOF\npytest\nEOF", f"exec {RUN} pytest <<EOF\npytest\nEOF"),
         (
-            "cd web && mypy",
+            "cd web && mypy 2>&1 | tail",
             "cd web && single-flight run --reuse=7d --inputs=../src '--inputs=!../src/gen' "
-            "--inputs=tsconfig:../a.json '--key=cd .. && date +%F' -- mypy",
+            "--inputs=tsconfig:../a.json '--key=cd .. && date +%F' -- mypy 2>&1 | tail",
         ),
     ],
 )
@@ -148,8 +148,23 @@ def test_a_line_that_cannot_be_shown_is_described(root, typed):
     assert re.search("again with `single-flight run .*--` in front of `uv run pytest`", said)
 
 
-def test_paths_are_not_guessed(root):
-    assert answer("cd $SOMEWHERE && mypy", root).refusal.endswith(f"relative to {root}.")
+@pytest.mark.parametrize(
+    "typed", ["pnpm -r {}", "pnpm --filter a {}", "npm run {} -w a", "yarn workspace a {}"]
+)
+def test_a_script_of_other_packages_counts_unless_it_is_shared(project, root, typed):
+    scripts = {"raw": "pytest && touch a", "done": f"{RUN} pytest", "other": "ls"}
+    scripts["shimmed"] = "node single-flight-run -- pytest"
+    project.write("packages/a/package.json", json.dumps({"scripts": scripts}))
+    line = f"single-flight run -- {typed.format('raw')}"
+    assert offered(typed.format("raw"), root) == [line]
+    for script in (line, *map(typed.format, ["done", "other", "shimmed"])):
+        assert passes(script, root), script
+
+
+@pytest.mark.parametrize("moved", ["cd $ELSEWHERE;", "false && cd web;", "cd web &", "cd gone;"])
+def test_paths_are_not_guessed(root, moved):
+    assert f"our paths are relative to {root}" in answer(f"{moved} mypy", root).refusal
+    assert answer(f"{moved} pytest", root).rewritten
 
 
 def test_a_named_command_is_run_where_its_rule_is(root):
