@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from single_flight import api
 
-type Options = dict[str, bool | int | list[str]]
+type Options = dict[str, bool | int | str | list[str]]
 
 DEPENDENCIES = "worktree:deps"
 UNKNOWN = "$unknown"  # A word that only running the task would tell.
@@ -127,7 +127,7 @@ def install(installer: str) -> Job:
 
 def flags(options: Options) -> list[str]:
     return [
-        f"--{name}" if value is True else f"--{name}={value}"
+        f"--{'' if value else 'no-'}{name}" if isinstance(value, bool) else f"--{name}={value}"
         for name, given in options.items()
         for value in (given if isinstance(given, list) else [given])
     ]

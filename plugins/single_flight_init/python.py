@@ -1,130 +1,153 @@
-"""Proposals for pyproject.toml, noxfile.py and tasks.py. Python files are read, never edited."""
+"""Proposals for a Python project: its installs, checkers, migrations and workspace packages."""
 
-import ast
+import os
 import re
-import shlex
-from collections.abc import Iterator
+import sys
 
-from single_flight_init import config, kinds
-from single_flight_init.kinds import UNKNOWN, Job, Kind
+from single_flight_init import kinds, python_hosts, python_runners, tox
+from single_flight_init.kinds import Job, Kind
 from single_flight_init.plan import Plan
+from single_flight_init.python_project import PythonProject, table
 
-_LOCKFILES = {"uv.lock": "uv sync", "poetry.lock": "poetry install", "pdm.lock": "pdm install"}
-# Each host's file, the decorator that marks a task in it, and the command that runs one.
-_HOSTS = {"noxfile.py": ("session", ["nox", "-s"]), "tasks.py": ("task", ["invoke"])}
-# What a nox session installs goes into an environment of its own, which the flight builds.
-_HARMLESS = ("install", "log", "debug", "warn", "skip", "error", "print")
+# The first verb of each is the install. The others change the dependencies too.
+_VERBS = {
+    "uv": ("sync", "add", "remove", "lock", "pip install", "pip sync", "pip uninstall"),
+    "poetry": ("install", "sync", "add", "remove", "update"),
+    "pdm": ("install", "sync", "add", "remove", "update"),
+}
+# Each checker's task, and the files that show that a project uses it.
+_CHECKERS = {
+    "mypy": ("typecheck", "mypy.ini .mypy.ini"),
+    "pyright": ("typecheck", "pyrightconfig.json"),
+    "basedpyright": ("typecheck", ""),
+    "pytest": ("test", "pytest.ini pytest.toml conftest.py tests/conftest.py"),
+}
+_NOT_INSTALLED = "it has settings, but the project does not install it"
 
 
 def locate_tool(plan: Plan) -> None:
     """As a dependency it is in the project's virtualenv, which agents' shells do not activate."""
-    pyproject = plan.open(plan.folder / "pyproject.toml")
-    if re.search(r"""(?m)(^|["'])single-flight(?![\w.-]| run)""", pyproject.text):
-        plan.tool = " ".join([*_runner(plan), plan.tool])
-
-
-def _install(plan: Plan) -> list[str]:
-    return next((line.split() for file, line in _LOCKFILES.items() if plan.has(file)), [])
-
-
-def _runner(plan: Plan) -> list[str]:
-    return [install[0], "run"] if (install := _install(plan)) else []
+    project = PythonProject(plan, plan.folder)
+    if project.manager and (command := project.command("single-flight")):
+        plan.tool = " ".join(command)
 
 
 def propose(plan: Plan) -> None:
-    install, runner = _install(plan), _runner(plan)
-    pyproject = plan.open(plan.folder / "pyproject.toml")
-    for file, (decorator, command) in _HOSTS.items():
-        if command[0] in plan.open(plan.folder / file).text:  # Celery has a tasks.py too.
-            prefix = runner if command[0] in pyproject.text else []
-            _propose_tasks(plan, file, decorator, [*prefix, *command])
-    tools = config.parse(pyproject).get("tool")
-    tools = tools if isinstance(tools, dict) else {}
-    for name, command, configured in (
-        ("typecheck", ["mypy", "."], plan.has("mypy.ini", ".mypy.ini")),
-        ("typecheck", ["pyright"], plan.has("pyrightconfig.json")),
-        ("test", ["pytest"], plan.has("pytest.ini", "conftest.py", "tests/conftest.py")),
-    ):
-        program, settings = command[0], tools.get(command[0])
-        if program not in plan.rules and (configured or settings is not None):
-            if isinstance(settings, dict) and {"files", "packages", "modules"} & {*settings}:
-                command = [program]
-            plan.guard([program], plan.add_task(name, runner + command, kinds.check([]).options))
-    if install:
-        options = kinds.install(install[0]).options
-        plan.guard([" ".join(install)], plan.add_task("install", install, options))
+    project = PythonProject(plan, plan.folder)
+    python_runners.propose(project)
+    python_hosts.propose(project)
+    _propose_checkers(project)
+    _propose_migrations(project)
+    _propose_formatters(project)
+    for member in project.members:
+        _propose_package(project, member)
+    tox.propose(project)
+    _propose_install(project)
 
 
-def _propose_tasks(plan: Plan, file: str, decorator: str, command: list[str]) -> None:
-    document = plan.open(plan.folder / file)
-    try:
-        tree = ast.parse(document.text)
-    except (SyntaxError, RecursionError) as error:
-        raise document.refusal(f"not valid Python: {error}") from None
-    functions = dict(_tasks(tree, decorator))
-    jobs = {name: _job(name, function, file) for name, function in functions.items()}
-    lines = []
-    for name, job in kinds.checks_first(jobs):
-        function = functions[name]
-        if any("single_flight" in ast.unparse(node) for node in function.decorator_list):
-            plan.guard(job.programs, shlex.join([*command, name]))
-        elif job.kind is not Kind.OTHER:
-            line = f"{_decorator(job):<60} # above def {function.name}, line {function.lineno}"
-            lines.append((function.lineno, line))
-            # The task in the config shares this one until the decorator is in place.
-            if any(program not in plan.rules for program in job.programs):
-                plan.guard(job.programs, plan.add_task(name, [*command, name], job.options))
-    if lines:
-        rows = ["from single_flight import single_flight", *(line for _, line in sorted(lines))]
-        plan.notes.append("\n    ".join([f"Add these lines to {file} yourself:", *rows]))
+def _propose_checkers(project: PythonProject) -> None:
+    plan = project.plan
+    for program, (name, files) in _CHECKERS.items():
+        command = project.command(program)
+        configured = program in project.tools or project.has(*files.split())
+        # The project's own command for it may set variables or pass arguments, so that one wins.
+        if program in plan.rules or not (configured or project.requires(program)):
+            continue
+        job = project.judge(name, [[program]])
+        if any(member.uses_database for member in project.members if program == "pytest"):
+            job = Job(Kind.IDEMPOTENT, {"lock": ["repo:test-db"]}, [])
+        plan.guard([program], job.options)
+        if not command:
+            plan.leave(program, _NOT_INSTALLED)
+        elif not project.members or project.has(*_operands(project, program), "src", "tests"):
+            name = program if name in plan.tasks else name
+            project.add_task(name, [*command, *_operands(project, program)], job.options)
 
 
-def _tasks(tree: ast.Module, decorator: str) -> Iterator[tuple[str, ast.FunctionDef]]:
-    """Each task's function, under the name that the command line knows it by."""
-    for function in (node for node in tree.body if isinstance(node, ast.FunctionDef)):
-        for node in function.decorator_list:
-            call = node if isinstance(node, ast.Call) else ast.Call(node, [], [])
-            if _called(call) == decorator:
-                name = function.name.replace("_", "-") if decorator == "task" else function.name
-                given = [_literal(word.value) for word in call.keywords if word.arg == "name"]
-                if UNKNOWN not in given:
-                    yield [*given, name][0], function
+def _operands(project: PythonProject, program: str) -> list[str]:
+    """mypy must be told what to check, and often fails on all of a project's files at once."""
+    if program != "mypy" or {"files", "packages", "modules"} & {*table(project.tools, "mypy")}:
+        return []
+    settings = "".join(map(project.read, ("mypy.ini", ".mypy.ini", "setup.cfg")))
+    if re.search(r"(?m)^\[mypy\]\s*(^[^[\n].*\s*)*?^(files|packages|modules)\b", settings):
+        return []
+    folders = ("src", project.name.replace("-", "_"))
+    return [next((folder for folder in folders if folder and project.has(folder)), ".")]
 
 
-def _job(name: str, function: ast.FunctionDef, file: str) -> Job:
-    commands: list[list[str]] = []
-    for call in (n for line in function.body for n in ast.walk(line) if isinstance(n, ast.Call)):
-        words = [_literal(word) for word in call.args if "posargs" not in ast.unparse(word)]
-        if _called(call) in ("run", "run_install", "run_always") and words:
-            commands += [words] if file == "noxfile.py" else kinds.commands_in(words[0])
-        elif _called(call) not in _HARMLESS:
-            commands.append([UNKNOWN])
-    job = kinds.classify(name, commands)
-    if job.kind is Kind.CHECK and any(map(_chains, function.decorator_list)):
-        return Job(Kind.IDEMPOTENT, {}, job.programs)
-    if job.kind is Kind.CHECK and file == "noxfile.py":  # It needs no lock on the dependencies.
-        return job._replace(options={"reuse": True})
-    return job
+def _propose_package(root: PythonProject, member: PythonProject) -> None:
+    """A package's checks run in its folder, with its own settings."""
+    folder = member.folder.relative_to(root.folder).as_posix()
+    for program, (name, files) in _CHECKERS.items():
+        if program == "pytest":
+            used = member.has("tests", "test", *files.split()) or program in member.tools
+        else:
+            used = program in member.tools or member.has(*files.split())
+        if member.requires(program):
+            command = ["uv", "run", "--directory", folder, *member.command(program)[2:]]
+        elif root.requires(program) and root.command(program)[2:] == [program]:
+            command = ["uv", "run", "--directory", folder, "--all-packages", program]
+        else:
+            continue
+        if used:
+            options = member.judge(name, [[program]]).options
+            root.plan.guard([program], options)
+            if "reuse" in options and not _can_learn_reads():
+                # The packages that it depends on count whatever `inputs` says.
+                shared = ("conftest.py", "pytest.ini", "pytest.toml", "tox.ini", "mypy.ini")
+                options = options | {"inputs": [folder, *filter(root.has, shared)]}
+            command += _operands(member, program)
+            root.add_task(f"{member.name}:{name}", command, options)
 
 
-def _chains(decorator: ast.expr) -> bool:
-    """Whether other tasks run with this one. Replaying its command would skip them."""
-    if not isinstance(decorator, ast.Call) or _called(decorator) not in ("session", "task"):
-        return False
-    keywords = {keyword.arg for keyword in decorator.keywords}
-    return bool(decorator.args or keywords & {"pre", "post", "requires"})
+def _can_learn_reads() -> bool:
+    return sys.platform == "linux" and os.environ.get("SINGLE_FLIGHT_LEARN") != "0"
 
 
-def _called(call: ast.Call) -> str:
-    return ast.unparse(call.func).rpartition(".")[2]
+def _propose_migrations(project: PythonProject) -> None:
+    plan = project.plan
+    migration = kinds.classify("migrate", [["alembic", "upgrade"]]).options
+    if "django" in project.read("manage.py"):
+        manage = [*(project.command("python") or [*project.runner, "python"]), "manage.py"]
+        test = project.refine(kinds.check([]), [["manage.py", "test"]]).options
+        plan.guard(["manage.py migrate"], migration)
+        plan.guard(["manage.py test"], test)
+        plan.add_task("migrate", [*manage, "migrate"], migration)
+        if "pytest" not in plan.rules:
+            project.add_task("test", [*manage, "test"], test)
+    if project.has("alembic.ini") or "alembic" in project.tools:
+        plan.guard(["alembic upgrade"], migration)
+        plan.guard(["alembic downgrade"], {**migration, "join": False})
+        if command := project.command("alembic"):
+            plan.add_task("migrate", [*command, "upgrade", "head"], migration)
+        else:
+            plan.leave("alembic", _NOT_INSTALLED)
 
 
-def _literal(node: ast.expr) -> str:
-    if isinstance(node, ast.JoinedStr):
-        return "".join(map(_literal, node.values))
-    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else UNKNOWN
+def _propose_formatters(project: PythonProject) -> None:
+    """Direct calls of ruff get no rule, as it ends before a shared call would begin."""
+    plan = project.plan
+    if project.requires("ruff"):
+        for name, verb in (
+            ("lint", "check"),
+            ("fmt" if "fmt" in plan.tasks else "format", "format"),
+        ):
+            options = project.judge(name, [["ruff", verb]]).options
+            if name not in plan.tasks:
+                project.add_task(name, [*project.command("ruff"), verb], options)
+    elif "ruff" in project.tools or project.has("ruff.toml", ".ruff.toml"):
+        plan.leave("ruff", _NOT_INSTALLED)
+    if project.has(".pre-commit-config.yaml"):  # Its hooks may rewrite files, so it has no reuse.
+        program = "prek" if project.requires("prek") else "pre-commit"
+        plan.guard([f"{program} run"], {})
+        if project.manager == "uv" or project.command(program):
+            plan.add_task(program, [*project.launcher(program), "run", "--all-files"], {})
 
 
-def _decorator(job: Job) -> str:
-    arguments = ", ".join(f"{name}={value!r}" for name, value in job.options.items())
-    return f"@single_flight({arguments})".replace("'", '"').removesuffix("()")
+def _propose_install(project: PythonProject) -> None:
+    if verbs := _VERBS.get(project.manager):
+        command, options = [project.manager, verbs[0]], kinds.install(project.manager).options
+        if project.manager == "uv":  # A bare sync removes the extras and groups that it finds.
+            command += ["--inexact", *["--all-packages"] * bool(project.members)]
+        project.plan.add_task("install", command, options)
+        project.plan.guard([f"{project.manager} {verb}" for verb in verbs], options)

@@ -89,16 +89,12 @@ def assert_mypy_is_shared(project, scratch, command):
     assert project.run(command.split(), cwd=scratch.path).how == "reused"
 
 
-def test_a_fresh_nox_project_before_and_after_the_printed_lines(project, scratch, mypy_project):
+def test_a_fresh_nox_project(project, scratch, mypy_project):
     scratch.write({"noxfile.py": NOXFILE})
-    rows = scratch.adopt().partition("to noxfile.py yourself:\n")[2].splitlines()
-    instead = recommended(scratch, "python -m mypy src")
-    assert_mypy_is_shared(project, scratch, instead)
-
-    imports, decorator = (row.strip() for row in rows[:2])
-    scratch.write({"noxfile.py": f"{imports}\n" + NOXFILE.replace("def ", f"{decorator}\ndef ")})
+    scratch.adopt()
     assert_mypy_is_shared(project, scratch, "nox -s typecheck")
-    assert project.run(instead.split(), cwd=scratch.path).status == 0
+    shared_twice = "single-flight run --name=typecheck -- nox -s typecheck"
+    assert project.run(shared_twice.split(), cwd=scratch.path).status == 0
 
 
 def test_a_fresh_make_project(project, scratch, mypy_project):

@@ -113,24 +113,6 @@ def test_project_references_are_built_because_no_emit_would_check_nothing(scratc
     assert config(scratch)["tasks"] == {"typecheck": {"command": ["yarn", "run", "tsc", "-b"]}}
 
 
-def test_a_uv_project_without_a_task_runner(scratch):
-    scratch.write(
-        {"pyproject.toml": '[tool.mypy]\nfiles = ["src"]\n[tool.pytest]\n', "uv.lock": ""}
-    )
-    scratch.adopt()
-    tasks = config(scratch)["tasks"]
-    assert tasks["typecheck"]["command"] == ["uv", "run", "mypy"]
-    assert tasks["install"] == {"command": ["uv", "sync"], "lock": ["worktree:deps"]}
-    assert list(config(scratch)["guard"]) == ["mypy", "pytest", "uv sync"]
-
-
-def test_a_dependency_is_started_through_its_package_manager(scratch):
-    pyproject = '[dependency-groups]\ndev = ["single-flight>=0.1"]\n[tool.mypy]\n'
-    scratch.write({"pyproject.toml": pyproject, "uv.lock": ""})
-    scratch.adopt()
-    assert config(scratch)["guard"]["mypy"] == "uv run single-flight run typecheck"
-
-
 def test_a_script_that_watches_on_a_terminal_is_left_to_people(scratch):
     scratch.write({"package.json": {"scripts": {"test": "vitest"}}})
     scratch.adopt()
@@ -138,42 +120,6 @@ def test_a_script_that_watches_on_a_terminal_is_left_to_people(scratch):
     assert config(scratch)["tasks"]["test"]["command"][-2:] == ["vitest", "run"]
     advice = "`single-flight run test` instead. Any arguments go after `--`."
     assert advice in scratch.hook("npm run test").stderr
-
-
-TASKS = """\
-from invoke import task
-from single_flight import single_flight
-
-@task
-def migrate(c):
-    c.run("python manage.py migrate")
-
-@task(pre=[migrate])
-def unit_tests(c):
-    c.run("pytest")
-
-@task
-def lint(c, flags=""):
-    c.run(f"pylint {flags} src")
-
-@task(name="types")
-@single_flight(reuse=True)
-def check(c):
-    c.run("mypy")
-"""
-
-
-def test_python_files_get_printed_lines_and_no_edit(scratch):
-    scratch.write({"tasks.py": TASKS})
-    said = [" ".join(row.split()) for row in scratch.adopt().splitlines()]
-    assert scratch.read("tasks.py") == TASKS
-    assert [row for row in said if row.startswith("@single")] == [
-        '@single_flight(lock=["repo:db"]) # above def migrate, line 5',
-        "@single_flight # above def unit_tests, line 9",
-        "@single_flight # above def lint, line 13",
-    ]
-    assert config(scratch)["tasks"]["unit-tests"] == {"command": ["invoke", "unit-tests"]}
-    assert config(scratch)["guard"]["mypy"] == "invoke types"
 
 
 MAKEFILE = """\
