@@ -34,20 +34,17 @@ TURBO = {
     "test": {"dependsOn": ["^build"]},
 }
 UV = [sys.executable, "-m", "uv", "--quiet"]
-ROUNDS = 3
 # The tracer is a fork of the caller, so it inherits this count of the calls that it stops at.
 COUNTING = """
 import mmap, runpy, sys
 from single_flight_learn.calls import Calls
-count, note = memoryview(mmap.mmap(-1, 8)).cast("q"), Calls.note
+with open(sys.argv.pop(1), "r+b") as file:
+    count, note = memoryview(mmap.mmap(file.fileno(), 8)).cast("q"), Calls.note
 def counted(*arguments):
     count[0] += 1
     note(*arguments)
 Calls.note = counted
-try:
-    runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True)
-finally:
-    print("traced calls:", count[0])
+runpy.run_module(sys.argv.pop(1), run_name="__main__", alter_sys=True)
 """
 
 
@@ -159,7 +156,7 @@ def click(clone, options):
             yield commit, name, *clone.call(name, "--reuse-failures", "--", *argv)
 
 
-def overhead(clone):
+def overhead(clone, rounds):
     """Medians of alternating runs. The session builds its virtualenv anew, from a warm cache."""
     clone.run("git", "checkout", "-q", "053c8846")
     clone.install("--compile-bytecode", f"{REPOSITORY}[nox]", "uv", "-e", ".", "--group", "test")
@@ -168,21 +165,23 @@ def overhead(clone):
     noxfile.write_text(
         text.replace("import nox\n", "import nox\nfrom single_flight import single_flight\n", 1)
     )
-    files = [f"tests/test_{name}.py" for name in ("markers", "metadata", "tags")]
+    files = [f"tests/test_{name}.py" for name in ("metadata", "tags")]
     session = "tests-{}.{}".format(*sys.version_info)
     works = {
         "pytest": ["single_flight", "run", "--reuse", "--", "pytest", "-q", *files],
         "nox": ["nox", "--reuse-venv=no", "-s", session, "--", "--no-coverage", *files],
     }
     clone.env["SINGLE_FLIGHT_FRESH"] = "1"
+    counter = clone.root.parent / "calls"
     print("| work | traced calls | wall, s | traced | CPU, s | traced | CPU a call, µs |")
     print(f"|---{'|--:' * 6}|")
     for name, argv in works.items():
         for _ in range(2):  # The first run fills the caches.
-            _, output = clone.run("python", "-c", COUNTING, *argv)
-        calls = int(re.search(r"traced calls: (\d+)", output)[1])
+            counter.write_bytes(bytes(8))
+            clone.run("python", "-c", COUNTING, counter, *argv)
+        calls = int.from_bytes(counter.read_bytes(), sys.byteorder)
         costs = {"0": [], "1": []}
-        for learn in [*costs] * ROUNDS:
+        for learn in [*costs] * rounds:
             env = clone.env | {"SINGLE_FLIGHT_LEARN": learn}
             costs[learn].append(cost := herd(["python", "-m", *argv], 1, clone.root, env, None))
             if any(cost.statuses):
@@ -217,6 +216,7 @@ def main():
     parser.add_argument("source")
     parser.add_argument("--tool", choices=["single-flight", "vite-task", "turbo"], help="for clack")
     parser.add_argument("--commits", type=int, help="replay only the last so many")
+    parser.add_argument("--rounds", type=int, default=5, help="for overhead")
     parser.add_argument(
         "--tools",
         type=lambda path: Path(path).absolute(),
@@ -227,7 +227,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         clone = Clone(options.source, Path(folder))
         if options.work == "overhead":
-            overhead(clone)
+            overhead(clone, options.rounds)
         else:
             count({"clack": clack, "click": click}[options.work](clone, options))
 
