@@ -71,4 +71,4 @@ def _on_one_line(value: object) -> object:
         return value
     table = tomlkit.inline_table()
     table.update(value)
-    return table
+    return tomlkit.value(f"{{ {table.as_string()[1:-1]} }}") if value else table

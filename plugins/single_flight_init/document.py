@@ -11,8 +11,9 @@ from single_flight import api
 
 
 class Document:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, indent: str) -> None:
         self.path = path
+        self.indent = indent  # For JSON that has none of its own yet.
         self._target = Path(os.path.realpath(path))  # A link stays a link.
         self._staged = self._target.with_name(f".{self._target.name}.{os.getpid()}.tmp")
         self._data = self._read()

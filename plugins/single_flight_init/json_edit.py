@@ -9,7 +9,6 @@ from single_flight_init.document import Document
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*.*?\*/", re.DOTALL)
-_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
 _TOKEN = re.compile(r"[^\s,:]")
 _DECODER = json.JSONDecoder()
 
@@ -17,11 +16,6 @@ _DECODER = json.JSONDecoder()
 def load(document: Document) -> dict[str, Any]:
     """The object in a JSON file that may have comments."""
     return _parse(document, _blank(_COMMENT, document.text))
-
-
-def load_tsconfig(document: Document) -> dict[str, Any]:
-    """TypeScript also allows a comma after the last item."""
-    return _parse(document, _blank(_LAST_COMMA, _blank(_COMMENT, document.text)))
 
 
 def replace(document: Document, path: list[str], value: object) -> None:
@@ -53,7 +47,7 @@ def add(document: Document, path: list[str], key: str | None, value: object) -> 
     text = _blank(_COMMENT, document.text)
     start, end = _span(text, path)
     indented = re.search(r'^([ \t]+)"', text, re.MULTILINE)
-    step = indented[1] if indented else "  "
+    step = indented[1] if indented else document.indent
     opening_row = text[text.rfind("\n", 0, start) + 1 : start + 1]
     margin = "\n" + opening_row[: len(opening_row) - len(opening_row.lstrip())]
     member = ("" if key is None else f"{_dump(key)}: ") + _dump(value, step)

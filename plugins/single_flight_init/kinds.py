@@ -13,7 +13,10 @@ from single_flight import api
 type Options = dict[str, bool | int | str | list[str]]
 
 DEPENDENCIES = "worktree:deps"
+READS_DEPENDENCIES = f"{DEPENDENCIES}:shared"
+DATABASE = "repo:db"
 UNKNOWN = "$unknown"  # A word that only running the task would tell.
+COMPILERS = ("tsc", "tsgo", "vue-tsc")
 MANAGERS = ("bun", "npm", "pnpm", "yarn")
 
 
@@ -38,12 +41,14 @@ _HEAVY += " vue-tsc"
 # Each checker, and the words of which it needs one in order to change nothing.
 _CHECKERS = {
     **dict.fromkeys(f"{_HEAVY} flake8 oxlint pyrefly stylelint ty unittest".split(), ""),
-    **dict.fromkeys(("tsc", "tsgo", "vue-tsc"), "--noEmit"),
+    **dict.fromkeys(COMPILERS, "--noEmit"),
+    **dict.fromkeys(("ava", "knip", "standard", "xo"), ""),
     "biome": "check ci lint",
     "black": "--check",
     "isort": "--check --check-only",
     "node": "--test",
-    "prettier": "--check -c",
+    "oxfmt": "--check",
+    "prettier": "--check -c --list-different -l",
     "ruff": "check --check",
     "vitest": "run --run",
 }
@@ -51,6 +56,12 @@ _WRITES = re.compile(
     r"--(fix|write|apply|unsafe|add-noqa|install-types|.*update|.*snapshot|.*report|cov|junit|out"
     r"|html|build|.*migrat|create-db).*|-[ubo]|>.*"
 )
+# These look like flags that write, and only choose what is printed or when to stop.
+_PRINTS = re.compile(
+    r" --reporters?[ =](spec|dot|min|list|tap|progress|default|verbose|basic|github-actions)(?!\S)"
+    r"| --report-unused-\S+"
+)
+_HARMLESS_LETTERS = {"jest": "-b", "mocha": "-b -u"}
 _NOT_KNOWN = "init cannot tell what it does"
 _INSTALLERS = (*MANAGERS, "pdm", "pip", "pipenv", "poetry", "uv")
 _NAMES = {
@@ -94,12 +105,12 @@ def classify(name: str, commands: list[list[str]]) -> Job:
     if not inner:
         return left_alone("it does no work of its own")
     if named is Kind.SERVER or any(map(_watches, inner)):
-        port = re.search(r" (?:--port[ =]|-p )([1-9]\d{2,3})\b", " ".join(inner[-1]))
-        if port:
+        port = re.search(r" (?:--port[ =]|-p )([1-5]?\d{3,4})(?!\S)", " ".join(inner[-1]))
+        if port and int(port[1]):
             return Job(Kind.SERVER, {"port": int(port[1])}, [])
-        return left_alone("it watches or serves, and names no port")
+        return left_alone("it seems to watch or serve, and names no port")
     if named is Kind.MIGRATION or any(map(_migrates, inner)):
-        return Job(Kind.MIGRATION, {"lock": ["repo:db"]}, [])
+        return Job(Kind.MIGRATION, {"lock": [DATABASE]}, [])
     if installers := [argv[0] for argv in inner if _installs(argv)]:
         # Holding the install's lock through a whole test run would stall every other check.
         if named is Kind.INSTALL or len(installers) == len(inner):
@@ -117,7 +128,7 @@ def left_alone(why: str) -> Job:
 
 
 def check(programs: list[str]) -> Job:
-    return Job(Kind.CHECK, {"reuse": True, "lock": [f"{DEPENDENCIES}:shared"]}, programs)
+    return Job(Kind.CHECK, {"reuse": True, "lock": [READS_DEPENDENCIES]}, programs)
 
 
 def install(installer: str) -> Job:
@@ -146,7 +157,9 @@ def _innermost(argv: list[str]) -> list[str]:
 
 def _checks(argv: list[str]) -> bool:
     needed = _CHECKERS.get(argv[0])
-    if needed is None or any(_WRITES.fullmatch(word) or "$" in word for word in argv):
+    words = {*_PRINTS.sub("", " ".join(argv)).split()}
+    words -= {*_HARMLESS_LETTERS.get(argv[0], "").split()}
+    if needed is None or any(_WRITES.fullmatch(word) or "$" in word for word in words):
         return False
     return not needed or bool({*needed.split()} & {*argv})
 
@@ -156,7 +169,9 @@ def _watches(argv: list[str]) -> bool:
     # On a terminal these watch unasked, and an agent's call would wait behind a person's.
     unasked = argv[0] == "vitest" or argv[:2] in (["react-scripts", "test"], ["ng", "test"])
     once = {"run", "--run", "--watch=false", "--watchAll=false", "--no-watch"} & {*argv}
-    return bool(short or (unasked and not once) or {"--watch", "--watchAll", "--ui"} & {*argv})
+    asked = re.search(r" --watch(All|-all)?(=true)?(?!\S| false)", " ".join(argv))
+    window = "--ui" in argv and argv[0] != "mocha"  # To mocha it is the style of the tests.
+    return bool(short or (unasked and not once) or asked or window)
 
 
 def _migrates(argv: list[str]) -> bool:

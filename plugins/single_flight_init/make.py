@@ -14,6 +14,7 @@ INCLUDE = "single-flight.mk"
 # The SHA-256 of each include that an earlier release wrote.
 _OUTDATED = {"390e24df3914b3d7a3f284ff762d69a2433146823874502ed37acf40cd1b84a1"}
 
+_NOT_PLAIN = "it has several rules, a variable of its own or one that it inherits"
 _RULE = re.compile(
     r"^(?P<target>(?P<plain>\w[\w-]*)|\$\(call single_flight,(?P<wrapped>[\w-]+)[^)\n]*\))[ \t]*"
     r":(?P<needs>[^:=;#\\\r\n]*)(?P<comment>#[^\r\n]*)?\r?\n"
@@ -34,13 +35,17 @@ def propose(plan: Plan) -> None:
         include.splice(0, len(include.text), current)
     rules = _rules(makefile.text, present)
     jobs = {name: _job(name, rule, makefile.text) for name, rule in rules.items()}
+    for name in re.findall(r"(?m)^(\w[\w-]*)[ \t]*:(?![:=]).*\n\t", makefile.text):
+        why = jobs[name].why if name in jobs else _NOT_PLAIN
+        if why and name not in present:
+            plan.leave(f"make {name}", why)
     jobs = {name: job for name, job in jobs.items() if job.kind is not Kind.OTHER}
     for name in reversed(jobs):  # From the end, so that the earlier positions stay true.
         if rules[name]["plain"] and "single-flight" not in rules[name]["recipe"]:
             _wrap(makefile, rules[name], jobs[name])
     _add_include_line(makefile, names[0])
-    for name, job in kinds.checks_first(jobs):
-        plan.guard(job.programs, f"make {name}")
+    plan.shared += [f"make {name}" for name in jobs]
+    plan.guard_programs(list(jobs.values()))
 
 
 def _add_include_line(makefile: Document, name: str) -> None:

@@ -1,16 +1,12 @@
-"""Proposals for package.json, tsconfig.json and their lockfiles."""
+"""Proposals for package.json, tsconfig.json and their lockfiles, in a package or a workspace."""
 
 import re
 import shlex
-from importlib.resources import files
-from typing import Any
 
-from single_flight import api
-from single_flight_init import json_edit, kinds, pnpm
-from single_flight_init.kinds import Job, Kind
+from single_flight_init import builds, copies, json_edit, kinds, packages, pnpm, scripts, shim
+from single_flight_init.kinds import Job, Kind, Options
+from single_flight_init.packages import Package
 from single_flight_init.plan import Plan
-
-SHIM = "single-flight-run"
 
 _LOCKFILES = {
     "pnpm-lock.yaml": "pnpm",
@@ -21,36 +17,54 @@ _LOCKFILES = {
     "package-lock.json": "npm",
 }
 _EXEC = {"bun": "bun run", "npm": "npx --no-install", "pnpm": "pnpm exec", "yarn": "yarn run"}
-_OTHER_INSTALLS = {"npm": ("ci", "uninstall", "update"), "yarn": ("add", "remove", "up", "upgrade")}
-# These also run on the machines of those who install the package, where the shim is not.
+_INSTALL_VERBS = {
+    "npm": "install uninstall update",
+    "yarn": "install add remove up upgrade",
+}
 _LIFECYCLE = re.compile(r"(pre|post)?(install|uninstall|prepare|pack|publish|version)(Only)?")
+_PRUNED = "`turbo prune` would leave single-flight-run behind"
 
 
 def propose(plan: Plan) -> None:
     if not plan.has("package.json", "tsconfig.json"):
         return
-    package = json_edit.load(plan.open(plan.folder / "package.json"))
-    manager = _manager(plan, package)
-    jobs = _wrap_scripts(plan, package)
-    checks = [job for name, job in jobs.items() if job.kind is Kind.CHECK or "type" in name]
-    checks_types = any("tsc" in job.programs for job in checks)
-    needs_vue = any("vue-tsc" in job.programs for job in jobs.values())
-    if plan.has("tsconfig.json") and not checks_types and not needs_vue:
-        _add_typecheck(plan, manager)
-    for name, job in kinds.checks_first(jobs):
-        plan.guard(job.programs, shlex.join([manager, "run", name]))
-    if package.get("scripts", {}).get("test") == "vitest":
-        command = [*_EXEC[manager].split(), "vitest", "run"]
-        instead = plan.add_task("test", command, kinds.check([]).options)
-        plan.guard(["vitest", f"{manager} test"], instead)
+    workspace = packages.find(plan)
+    manager = _manager(plan, workspace[0])
+    if indented := re.search(r'(?m)^([ \t]+)"', workspace[0].document.text):
+        plan.indent = indented[1]
+    jobs = [
+        (package, name, _job(plan, workspace, package, name))
+        for package in workspace
+        for name in package.scripts
+        if not name.startswith(shim.PLAIN) and not _LIFECYCLE.fullmatch(name)
+    ]
+    kept = copies.reasons(plan, workspace)
+    for package, name, job in jobs:
+        why = job.why or kept.get(name) or (_is_pruned(plan, workspace, package) and _PRUNED)
+        if "single-flight" in package.scripts[name] or not why:
+            _wrap(plan, workspace, package, name, job)
+            plan.shared.append(shlex.join([manager, "run", name]))
+            continue
+        plan.leave(name, why)
+        if job.kind is not Kind.OTHER or job.options:
+            _guard_script(plan, manager, name, job, jobs)
+    plan.guard_programs([job for _, _, job in jobs])
+    if plan.has("tsconfig.json") and len(workspace) == 1:
+        _add_typecheck(plan, manager, workspace[0], jobs)
     if plan.has("package.json"):
-        _add_install(plan, manager)
+        options = kinds.install(manager).options
+        plan.add_task("install", [manager, "install"], options)
+        verbs = _INSTALL_VERBS.get(manager, "install add remove update")
+        plan.guard([f"{manager} {verb}" for verb in verbs.split()], options)
         if manager == "pnpm":
-            pnpm.stop_automatic_installs(plan)
+            pnpm.stop_automatic_installs(plan, str(workspace[0].fields.get("packageManager")))
 
 
-def _manager(plan: Plan, package: dict[str, Any]) -> str:
-    declared = str(package.get("packageManager")).partition("@")[0]
+type _Jobs = list[tuple[Package, str, Job]]
+
+
+def _manager(plan: Plan, package: Package) -> str:
+    declared = str(package.fields.get("packageManager")).partition("@")[0]
     locked = (
         manager
         for folder in plan.folders
@@ -60,78 +74,77 @@ def _manager(plan: Plan, package: dict[str, Any]) -> str:
     return declared if declared in kinds.MANAGERS else next(locked, "npm")
 
 
-def _wrap_scripts(plan: Plan, package: dict[str, Any]) -> dict[str, Job]:
-    document = plan.open(plan.folder / "package.json")
-    scripts = package.get("scripts", {})
-    if not isinstance(scripts, dict):
-        raise document.refusal("scripts must be an object")
-    jobs = {}
-    for name, script in scripts.items():
-        plain_name = re.fullmatch(r"\w[\w:./-]*", name) and not _LIFECYCLE.fullmatch(name)
-        if not plain_name or not isinstance(script, str):
-            continue
-        commands = [_with_implied_no_emit(plan, argv) for argv in _unwrapped(script)]
-        job = kinds.classify(name, commands)
-        if job.kind is Kind.OTHER or commands[-1][0] == "exit":  # As `npm init` leaves "test".
-            continue
-        jobs[name] = job
-        if "single-flight" not in script:
-            json_edit.replace(document, ["scripts", name], _wrapped(plan, name, script, job))
-    shim = plan.open(plan.folder / SHIM)
-    if SHIM in document.text and not shim.exists:
-        shim.text = files(__package__).joinpath(SHIM).read_text("utf-8")
-    return jobs
+def _job(plan: Plan, workspace: list[Package], package: Package, name: str) -> Job:
+    if not re.fullmatch(r"\w[\w:./-]*", name):
+        return kinds.left_alone("its name would need quoting")
+    commands = package.commands(name)
+    job = scripts.judge(plan, workspace, package, name, commands)
+    if job.kind is Kind.OTHER and [argv[0] for argv in commands] == ["vitest"]:
+        # It watches only on a terminal. Agents have none, so their calls can be shared.
+        once = scripts.judge(plan, workspace, package, name, [[*commands[0], "--run"]])
+        return job._replace(options=once.options, programs=once.programs)
+    return job
 
 
-def _wrapped(plan: Plan, name: str, script: str, job: Job) -> str:
+def _is_pruned(plan: Plan, workspace: list[Package], package: Package) -> bool:
+    """`turbo prune` copies each member whole, but from the root only the files that it knows."""
+    return package is workspace[0] and len(workspace) > 1 and _has_turbo(plan)
+
+
+def _has_turbo(plan: Plan) -> bool:
+    return plan.has("turbo.json", "turbo.jsonc")
+
+
+def _wrap(plan: Plan, workspace: list[Package], package: Package, name: str, job: Job) -> None:
+    home = package.folder if _has_turbo(plan) else plan.folder
+    script = package.scripts[name]
+    if "single-flight" in script:
+        if script.startswith(f"node {shim.FILE} "):
+            shim.write(plan, package.folder)
+        elif shim.FILE in script:
+            shim.write(plan, home)
+        return
     # Scripts of two packages in one worktree share a name, and need not wait for each other.
-    task = (plan.folder / name).relative_to(plan.root).as_posix()
-    task = task if re.fullmatch(r"[\w:./-]+", task) else name
-    start = " ".join(["node", SHIM, f"--name={task}", *kinds.flags(job.options)])
-    if not re.search(r"[;&|<>()`$#\n]|^\s*(\w+=|!)", script):
-        return f"{start} -- {script.strip()}"
-    # Double quotes are the only ones that both sh and cmd.exe know.
-    escaped = re.sub(r'[\\"$`]', r"\\\g<0>", script)
-    return f'{start} --shell "{escaped}"'
+    task = (package.folder / name).relative_to(plan.root).as_posix()
+    ending = shim.ending(script)
+    # knip finds a project's tools and entry files in its scripts, and sees through no wrapper.
+    if any("knip" in each.document.text or [*each.folder.glob("*knip.*")] for each in workspace):
+        json_edit.add(package.document, ["scripts"], shim.PLAIN + name, script)
+        ending = f"--script {shim.PLAIN}{name}"
+    start = shim.start(home, package.folder, task, job.options)
+    json_edit.replace(package.document, ["scripts", name], f"{start} {ending}")
+    shim.write(plan, home)
 
 
-def _unwrapped(script: str) -> list[list[str]]:
-    """The commands of a script as they were before it was wrapped."""
-    commands = []
-    for argv in kinds.commands_in(script):
-        ours = argv[:2] in (["node", SHIM], ["single-flight", "run"])
-        if ours and "--shell" in argv[:-1]:
-            commands += kinds.commands_in(argv[argv.index("--shell") + 1])
-        else:
-            commands.append(argv[argv.index("--") + 1 :] if ours and "--" in argv[:-1] else argv)
-    return commands
+def _guard_script(plan: Plan, manager: str, name: str, job: Job, jobs: _Jobs) -> None:
+    """Share the agents' calls of a script that stays as it is.
+
+    The rule also covers each script of that name in another package, and the scripts that the
+    manager runs before and after it.
+    """
+    covered = [each for _, other, each in jobs if other in (name, f"pre{name}", f"post{name}")]
+    options: Options = {"exclude": job.options["outputs"]} if "outputs" in job.options else {}
+    options |= {key: job.options[key] for key in ("exclude", "lock") if key in job.options}
+    if all(each.options.get("reuse") for each in covered):
+        options = {"reuse": True, **options}
+    if job.kind is not Kind.SERVER:
+        plan.guard([f"{manager} run {name}"], options)
 
 
-def _with_implied_no_emit(plan: Plan, argv: list[str]) -> list[str]:
-    """A bare `tsc` is a check when tsconfig.json turns its output off."""
-    if api.innermost(argv) != ["tsc"]:
-        return argv
-    options = _tsconfig(plan).get("compilerOptions")
-    return [*argv, "--noEmit"] if isinstance(options, dict) and options.get("noEmit") else argv
-
-
-def _tsconfig(plan: Plan) -> dict[str, Any]:
-    return json_edit.load_tsconfig(plan.open(plan.folder / "tsconfig.json"))
-
-
-def _add_typecheck(plan: Plan, manager: str) -> None:
+def _add_typecheck(plan: Plan, manager: str, package: Package, jobs: _Jobs) -> None:
     # With references, --noEmit passes without having checked them. Only a build does.
-    if _tsconfig(plan).get("references"):
-        instead = plan.add_task("typecheck", [*_EXEC[manager].split(), "tsc", "-b"], {})
-    else:
-        command = [*_EXEC[manager].split(), "tsc", "--noEmit"]
-        instead = plan.add_task("typecheck", command, kinds.check([]).options)
-    plan.guard(["tsc"], instead)
-
-
-def _add_install(plan: Plan, manager: str) -> None:
-    options = kinds.install(manager).options
-    plan.guard([f"{manager} install"], plan.add_task("install", [manager, "install"], options))
-    for verb in _OTHER_INSTALLS.get(manager, ("add", "remove", "update")):
-        instead = [plan.tool, "run", *kinds.flags(options), "--", manager, verb]
-        plan.guard([f"{manager} {verb}"], " ".join(instead))
+    words = ["tsc", "-b" if builds.tsconfig(plan.folder).references else "--noEmit"]
+    checked = any(
+        {*job.programs} & {*kinds.COMPILERS} and (job.kind is Kind.CHECK or "type" in name)
+        for _, name, job in jobs
+    )
+    # These frameworks' files are beyond tsc.
+    if checked or package.dependencies & {"astro", "svelte", "vue"}:
+        return
+    if "typescript" in package.dependencies or plan.has("node_modules/.bin/tsc"):
+        outputs = builds.outputs(plan.folder, [words])
+        options = kinds.check([]).options if outputs is not None else {}
+        options |= {"outputs": outputs} if outputs else {}
+        command = [*_EXEC[manager].split(), *words]
+        plan.shared.append(plan.add_task("typecheck", command, options))
+        plan.guard_programs([kinds.check(["tsc"])])

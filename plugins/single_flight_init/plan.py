@@ -12,7 +12,7 @@ from pathlib import Path
 
 from single_flight import api
 from single_flight_init.document import Document
-from single_flight_init.kinds import Options
+from single_flight_init.kinds import COMPILERS, READS_DEPENDENCIES, Job, Options
 
 
 @dataclass
@@ -20,8 +20,10 @@ class Plan:
     root: Path  # The worktree, where agents look for their hooks.
     folder: Path  # The project, which may lie deeper.
     tool: str = "single-flight"  # How an agent's shell starts it.
+    indent: str = "  "  # That of the project's JSON, which its formatter may check in new files.
     tasks: dict[str, dict[str, object]] = field(default_factory=dict)
     rules: dict[str, str | Options] = field(default_factory=dict)
+    shared: list[str] = field(default_factory=list)  # The commands that share by themselves.
     left_alone: dict[str, list[str]] = field(default_factory=dict)  # By the reason for it.
     notes: list[str] = field(default_factory=list)
     _documents: dict[str, Document] = field(default_factory=dict)
@@ -35,7 +37,7 @@ class Plan:
         """One document a file, however many links lead to it."""
         real = os.path.realpath(path)
         if real not in self._documents:
-            self._documents[real] = Document(path)
+            self._documents[real] = Document(path, self.indent)
         return self._documents[real]
 
     def has(self, *names: str) -> bool:
@@ -54,8 +56,23 @@ class Plan:
         for command in commands:
             self.rules.setdefault(command, rule)
 
+    def guard_programs(self, jobs: list[Job]) -> None:
+        """Share direct calls of the jobs' heavy programs, as carefully as the jobs require."""
+        for program in dict.fromkeys(program for job in jobs for program in job.programs):
+            given = [job.options for job in jobs if program in job.programs]
+            lock: Options = {"lock": [READS_DEPENDENCIES]}
+            if with_database := [options for options in given if list(options) == ["lock"]]:
+                self.guard([program], with_database[0])
+            elif program in COMPILERS:  # Without the flag, the tsconfig says whether it writes.
+                self.guard([f"{program} --noEmit"], {"reuse": True, **lock})
+                self.guard([program], lock)
+            else:
+                reused = any("reuse" in options for options in given)
+                self.guard([program], {"reuse": True, **lock} if reused else lock)
+
     def leave(self, what: str, why: str) -> None:
-        self.left_alone.setdefault(why, []).append(what)
+        if what not in self.left_alone.setdefault(why, []):
+            self.left_alone[why].append(what)
 
     def changed(self) -> list[Document]:
         return [document for document in self._documents.values() if document.changed]

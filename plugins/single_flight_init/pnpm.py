@@ -12,7 +12,7 @@ verifyDepsBeforeRun: error
 """
 
 
-def stop_automatic_installs(plan: Plan) -> None:
+def stop_automatic_installs(plan: Plan, pinned: str) -> None:
     """With `warn` or `false`, a script would run on dependencies that are out of date."""
     paths = (folder / _FILE for folder in plan.folders)
     document = plan.open(next((path for path in paths if path.exists()), plan.folder / _FILE))
@@ -20,6 +20,8 @@ def stop_automatic_installs(plan: Plan) -> None:
         if found[2] in ("error", "warn", "false"):
             return
         document.splice(*found.span(1), " error")
+    elif re.match(r"pnpm@(\d|10)\.", pinned):  # These install only if the setting asks for it.
+        return
     else:
         rows = re.findall(r"(?m)^(?!---|[ \t]*#).*\S", document.text)
         if rows and (rows[0][0] in "{[ " or "..." in rows):
@@ -27,5 +29,5 @@ def stop_automatic_installs(plan: Plan) -> None:
         document.append(_LINES)
     plan.notes.append(
         "pnpm will no longer install by itself. When it says that the dependencies are out of "
-        f"date, run `{plan.rules['pnpm install']}`."
+        f"date, run `{plan.tool} run install`."
     )

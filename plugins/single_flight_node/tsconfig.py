@@ -8,7 +8,7 @@ from typing import Any
 from single_flight import api
 
 _STRING = r'("(?:[^"\\\n]|\\.)*")'
-_PATHS = ("baseUrl", "outDir", "declarationDir", "outFile")
+_PATHS = ("baseUrl", "outDir", "declarationDir", "outFile", "rootDir", "tsBuildInfoFile")
 _PATH_LISTS = ("rootDirs", "typeRoots")
 
 

@@ -1,6 +1,7 @@
 """Tasks with a `port`."""
 
 import os
+import shlex
 import signal
 import socket
 import subprocess
@@ -12,7 +13,8 @@ import pytest
 from harness import until
 from locks.calls import all_pass, job, run, then
 from postgres import free_port
-from single_flight.flights.servers import answers
+from single_flight import api
+from single_flight.flights.servers import answers, on_own_port
 
 
 @pytest.fixture
@@ -130,3 +132,30 @@ def test_a_server_is_found_after_its_worktree_has_been_cleaned(project, port):
     subprocess.run(["git", "clean", "-fdxq"], cwd=project.root)  # The keeper races with it.
     assert "already up" in project.run(call).err
     assert project.executions == 1
+
+
+def test_each_worktree_has_the_port_that_its_command_asks_for(project, port):
+    other = free_port()
+    serve = f'exec {shlex.quote(sys.executable)} -um http.server --bind=127.0.0.1 "$2"'
+    script = project.folder / "serve"
+    script.write_text(f"while [ $# -gt 2 ]; do shift; done; {serve}")
+    call = run("dev", ["sh", str(script), "--port", str(port)], port=port)
+    folder = project.worktree("two")
+    project.start(call).says("Serving")
+    project.start([*call, "--port", str(other)], cwd=folder).says("Serving")
+    assert f"localhost:{other}" in project.run([*call, "--port", str(other)], cwd=folder).err
+
+
+@pytest.mark.parametrize(
+    "argv, expected",
+    [
+        (["next", "dev", "-p", "3000", "-p", "4001"], 4001),
+        (["sh", "-c", 'gen && vite "$@"', "sh", "--port=4001"], 4001),
+        (["sh", "-c", "web --port 3000 & api --port 4001"], 3000),
+        (["concurrently", "web", "api --port 4001"], 3000),
+        (["docker", "run", "-p", "4001", "web"], 3000),
+    ],
+)
+def test_only_the_servers_own_flag_moves_its_port(argv, expected):
+    call = api.Call.of(api.Task("dev", api.Options(port=3000), "."), api.Command(argv), argv)
+    assert on_own_port(call, argv).options.port == expected

@@ -1,7 +1,10 @@
 """Tasks with a `port`: started once, however many ask."""
 
 import contextlib
+import itertools
+import re
 import time
+from collections.abc import Sequence
 lazy import socket
 
 from single_flight.flights.flight import CANCEL, ENDED, UP, Flight, flights_of
@@ -17,6 +20,24 @@ lazy from single_flight.system.processes import listener
 
 PORT_TAKEN = 126
 _NAP = 0.1
+
+
+def on_own_port(call: Call, argv: Sequence[str]) -> Call:
+    """The call with the port that its command asks for. Servers obey the last such flag."""
+    pairs = itertools.pairwise(["", *argv])
+    line = " ".join(word for before, word in pairs if " " not in word or before in ("-c", "/c"))
+    *earlier, asked = (_ports(command, call.options.port) for command in re.split("[;&|]", line))
+    # In `web --port 3000 & api --port 4000`, the declared port says which server is meant.
+    if not asked or any(call.options.port in ports for ports in earlier):
+        return call
+    return call._replace(task=call.task._replace(options=call.options._replace(port=asked[-1])))
+
+
+def _ports(command: str, declared: int | None) -> list[int]:
+    """`-p` has many meanings, so it counts only in a command that also names the declared port."""
+    found = re.findall(r"(?<!\S)(--port|-p)[ =](\d{1,5})(?!\S)", command)
+    flags = ("--port", "-p") if any(int(port) == declared for _, port in found) else ("--port",)
+    return [int(port) for flag, port in found if flag in flags and 0 < int(port) < 65536]
 
 
 def answers(port: int) -> bool:

@@ -18,11 +18,14 @@ from single_flight.system.signals import exit_on_hang_up
 from single_flight.workspace import state
 from single_flight.workspace.switches import disabled
 from single_flight.workspace.worktree import find_root
+lazy from single_flight.flights.servers import on_own_port
 lazy from single_flight.system.plain import run_plainly
 
 
 def run_command(call: Call, config: Config | None = None) -> int:
     """Perform a call as the whole purpose of this process, and return its exit status."""
+    if call.options.port and isinstance(call.work, Command):
+        call = on_own_port(call, call.work.argv)
     assert isinstance(call.work, Command)
     if disabled() or runs_plainly(call):
         env = call.env if disabled() else prepared(call, lambda _: None).env

@@ -101,7 +101,8 @@ def test_a_fresh_make_project(project, scratch, mypy_project):
     need("make")
     scratch.write({"Makefile": "typecheck: ## Check\n\t@mypy src\n"})
     scratch.adopt()
-    assert_mypy_is_shared(project, scratch, recommended(scratch, "mypy src"))
+    assert_mypy_is_shared(project, scratch, "make typecheck")
+    assert recommended(scratch, "TZ=utc mypy a").startswith("TZ=utc single-flight run --reuse ")
 
 
 @pytest.mark.parametrize("before", ["plain", "0.2.0"])
@@ -123,15 +124,16 @@ def test_a_makefile_still_finds_itself(scratch, before):
     assert "running test" in after[-1].stderr
 
 
-@pytest.mark.parametrize("installed", [True, False], ids=["installed", "not installed"])
-def test_wrapped_scripts_do_what_they_did(scratch, installed):
+@pytest.mark.parametrize("installed, tools", [(True, {}), (False, {}), (True, {"knip": "*"})])
+def test_wrapped_scripts_do_what_they_did(scratch, installed, tools):
     need("npm")
     scratch.program("node_modules/.bin/jest", 'printf "[%s]" "$MODE" "$@"; exit 3')
     scripts = {
         "test": "jest 'a b' \"it's\" *.json",
         "test:all": 'MODE="é $npm_package_name" jest \\$HOME `echo x` || jest "\\"" \'$1\'',
     }
-    scratch.write({"package.json": {"name": "app", "type": "module", "scripts": scripts}})
+    fields = {"name": "app", "type": "module", "devDependencies": tools}
+    scratch.write({"package.json": fields | {"scripts": scripts}})
 
     def run_all():
         return [scratch.run("npm", "run", "-s", name, "--", "$x; 'y'") for name in scripts]

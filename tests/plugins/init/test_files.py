@@ -88,7 +88,7 @@ def test_the_users_config_wins_and_keeps_its_comments(scratch, name, config):
     scratch.adopt()
     assert "# why" in scratch.read(name)
     assert "`mine`" in scratch.hook("tsc").stderr
-    assert "`single-flight run install`" in scratch.hook("npm i").stderr
+    assert "--lock=worktree:deps -- npm i`" in scratch.hook("npm i").stderr
     assert (scratch.path / "single-flight.toml").exists() == (name == "single-flight.toml")
 
 
@@ -98,7 +98,7 @@ def test_the_users_config_wins_and_keeps_its_comments(scratch, name, config):
         ("package.json", '{"scripts": {', "not valid JSON"),
         ("package.json", '{"scripts": []}', "scripts must be an object"),
         ("package.json", "{}".encode("utf-16"), "not UTF-8"),
-        ("tsconfig.json", "[]", "must hold a JSON object"),
+        ("tsconfig.json", "[]", "must hold an object"),
         (".claude/settings.json", '{"a": 1,}', "not valid JSON"),
         (".claude/settings.json", '{"hooks": {"PreToolUse": {}}}', "PreToolUse must be a list"),
         (".claude/settings.json/a", "", "cannot read"),

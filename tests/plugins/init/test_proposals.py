@@ -43,6 +43,10 @@ SCRIPTS = [
     ("dev", "vite", LEFT),
     ("typecheck", "tsc --noEmit -w", LEFT),
     ("test", "jest --watch", LEFT),
+    ("test", "jest --watchAll=true", LEFT),
+    ("test", "jest --watchAll=false", CHECK),
+    ("test", "mocha --reporter spec -b -u tdd", CHECK),
+    ("test", "mocha --reporter xunit --reporter-option output=a.xml", SHARED),
     ("migrate:rollback", "knex migrate:rollback", LEFT),
     ("deploy", "tsc --noEmit && ./ship", LEFT),
     ("hello", "node hello.js 'unclosed", LEFT),
@@ -71,10 +75,11 @@ def test_a_pnpm_project(scratch):
     assert config(scratch)["tasks"] == {
         "install": {"command": ["pnpm", "install"], "lock": ["pnpm-store", "worktree:deps"]}
     }
-    assert config(scratch)["guard"]["tsc"] == "pnpm run types"
-    assert "Run `pnpm run types`, not `tsc`." in scratch.read("AGENTS.md")
-    for listed, instead in config(scratch)["guard"].items():
-        assert (scratch.hook(listed).returncode, scratch.hook(instead).returncode) == (2, 0)
+    assert "`pnpm run build`, `pnpm run types`." in scratch.read("AGENTS.md")
+    assert "`single-flight run --lock=worktree:deps:shared -- tsc -p e2e`" in (
+        scratch.hook("tsc -p e2e").stderr
+    )
+    assert f"{CHECK} -- tsc -p e2e --noEmit`" in scratch.hook("tsc -p e2e --noEmit").stderr
 
 
 @pytest.mark.parametrize(
@@ -94,9 +99,9 @@ def test_pnpms_automatic_install_is_turned_off_for_the_workspace(scratch, before
 @pytest.mark.parametrize(
     "lockfile, typed, instead",
     [
-        ("package-lock.json", "npm add left-pad", "single-flight run install`"),
-        ("package-lock.json", "npm rm left-pad", "-- npm uninstall`"),
-        ("yarn.lock", "yarn up left-pad", "-- yarn up`"),
+        ("package-lock.json", "npm add left-pad", "deps -- npm add left-pad`"),
+        ("package-lock.json", "npm rm left-pad", "deps -- npm rm left-pad`"),
+        ("yarn.lock", "yarn up left-pad", "deps -- yarn up left-pad`"),
     ],
 )
 def test_other_ways_to_change_the_dependencies_are_guarded(scratch, lockfile, typed, instead):
@@ -106,20 +111,19 @@ def test_other_ways_to_change_the_dependencies_are_guarded(scratch, lockfile, ty
 
 
 def test_project_references_are_built_because_no_emit_would_check_nothing(scratch):
-    scratch.write(
-        {"tsconfig.json": {"files": [], "references": [{"path": "app"}]}, "yarn.lock": ""}
-    )
+    scratch.write({"package.json": {"devDependencies": {"typescript": "*"}}, "yarn.lock": ""})
+    scratch.write({"tsconfig.json": {"files": [], "references": [{"path": "app"}]}})
+    scratch.write({"app/tsconfig.json": {"compilerOptions": {"noEmit": True}}})
     scratch.adopt()
-    assert config(scratch)["tasks"] == {"typecheck": {"command": ["yarn", "run", "tsc", "-b"]}}
+    task = config(scratch)["tasks"]["typecheck"]
+    assert (task["command"], task["reuse"]) == (["yarn", "run", "tsc", "-b"], True)
 
 
 def test_a_script_that_watches_on_a_terminal_is_left_to_people(scratch):
     scratch.write({"package.json": {"scripts": {"test": "vitest"}}})
     scratch.adopt()
     assert json.loads(scratch.read("package.json"))["scripts"] == {"test": "vitest"}
-    assert config(scratch)["tasks"]["test"]["command"][-2:] == ["vitest", "run"]
-    advice = "`single-flight run test` instead. Any arguments go after `--`."
-    assert advice in scratch.hook("npm run test").stderr
+    assert f"`single-flight run {CHECK} -- npm test a`" in scratch.hook("npm test a").stderr
 
 
 MAKEFILE = """\
@@ -151,14 +155,15 @@ endef
 
 def test_only_plain_make_rules_are_wrapped(scratch):
     scratch.write({"Makefile": MAKEFILE, "docs/index.md": ""})
-    scratch.adopt()
+    assert "a variable of its own or one that it inherits: make lint" in scratch.adopt()
     assert scratch.read("Makefile").split("\n\n", 1)[1] == (
         MAKEFILE.replace("the types\n", f"the types\n$(call single_flight,types,{CHECK}):\n")
         .replace("\ntest:", "\n$(call single_flight,test):")
         .replace("\ninstall:", "\n$(call single_flight,install,--lock=worktree:deps):")
     )
     assert scratch.read("single-flight.mk") == scratch.run("single-flight", "make-include").stdout
-    assert config(scratch)["guard"] == {"mypy": "make types", "pytest": "make test"}
+    assert config(scratch)["guard"]["mypy"] == kinds.check([]).options
+    assert "`make types`, `make test`, `make install`." in scratch.read("AGENTS.md")
 
 
 def test_a_make_rule_that_may_inherit_a_variable_is_not_wrapped(scratch):
