@@ -196,6 +196,7 @@ TOOLS = {
         ["vitest", "run", "--globals", "--reporter=tap-flat", "--pool=threads", "--maxWorkers=1"],
         fixed={
             "package.json": '{"type": "module"}',
+            "node_modules/keep": "",
             "main.test.ts": "test.each(['./src/a', './src/current', '../sibling/shared'])("
             "'%s', async (name) => expect((await import(name)).value).toBe(0));\n",
         },
@@ -205,7 +206,7 @@ TOOLS = {
         outside={"../sibling/shared.ts": "export const value = @;\n"},
         link=SCRIPT_LINK,
         share=2,
-        caches=("node_modules",),
+        caches=(".vite", ".vitest-cache"),
         package="vitest",
     ),
 }
