@@ -155,7 +155,7 @@ def test_common_types_are_carried_and_only_their_paths_move():
             {"builtins.tuple": [1]},
         ]
 
-    carried = move_value(json.loads(json.dumps(pack(value("/one")))), "/one", "/two")
+    carried = move_value(json.loads(json.dumps(pack(value("/one")))), {"/one": "/two"})
     assert repr(unpack(carried)) == repr(value("/two"))
     for lossy in (sys.version_info, datetime.datetime.now(zoneinfo.ZoneInfo("UTC"))):
         with pytest.raises(Unstable):

@@ -5,6 +5,7 @@ import os
 import re
 import stat
 import time
+from collections.abc import Callable
 
 import xxhash
 
@@ -16,6 +17,8 @@ _TICK, _COARSEST = 12_000_000, 2_000_000_000  # Nanoseconds.
 _WITHOUT_WAITING = getattr(os, "O_NONBLOCK", 0)  # A file may have become a pipe.
 _MOST_KEPT = 100_000
 _INSTALLED = re.compile(rb"/(site-packages|node_modules)/").search
+_SETS_UP_A_VENV = re.compile(rb"(/pyvenv\.cfg|/(bin|shims)/[^/]+|\.pth|/_sysconfig[^/]*)$").search
+_HOW_IT_WAS_MADE = rb"(?m)^(prompt|command|uv) = .*\n"
 # The rows of an installed package's RECORD for files that hold the path of their virtualenv.
 _PLACED = rb"(?m)^(\.\./|[^,/]*\.pth,|__editable__|[^,]*/(direct_url|uv_cache|uv_build)\.json,).*\n"
 
@@ -68,7 +71,7 @@ def entries_of(folder: bytes) -> dict[bytes, bool]:
     return {}
 
 
-def content_digest(path: bytes, root: bytes) -> str:
+def content_digest(path: bytes, root: bytes, portable: Callable[[str], str] | None = None) -> str:
     """It covers the run bit. A file that cannot be read goes by its stamps."""
     try:
         with open(os.open(path, _WITHOUT_WAITING), "rb", buffering=0) as file:
@@ -76,6 +79,8 @@ def content_digest(path: bytes, root: bytes) -> str:
             data = file.read(_BLOCK)
             if path.endswith(b".dist-info/RECORD"):
                 data = re.sub(_PLACED, b"", data)
+            if portable and _SETS_UP_A_VENV(path) and b"\0" not in data:
+                data = os.fsencode(portable(os.fsdecode(re.sub(_HOW_IT_WAS_MADE, b"", data))))
             digest.update(data if b"\0" in data else data.replace(root, b"\0"))
             while data := file.read(_BLOCK):
                 digest.update(data)
@@ -89,7 +94,9 @@ class Digests:
 
     def __init__(self, workspace: api.Workspace) -> None:
         self._root = os.fsencode(workspace.root)
-        self._files = [f"{folder}/index/learned" for folder in workspace.own]
+        self._portable = workspace.relative if workspace.is_portable else None
+        name = f"index/learned-{api.digest(workspace.landmarks)}"
+        self._files = [f"{folder}/{name}" for folder in workspace.own]
         record = next(filter(None, map(api.load_record, self._files)), {})
         self._known: dict[int, str] = dict(
             zip(record.get("stamps", ()), record.get("digests", ()), strict=True)
@@ -104,7 +111,7 @@ class Digests:
             return f"large {stamp}"
         if stamp_of(path, settled_status(path)) != stamp:
             return ""
-        digest = content_digest(path, self._root)
+        digest = content_digest(path, self._root, self._portable)
         if stamp_of(path, status_of(path)) != stamp:
             return ""
         if not digest.startswith("unread"):  # Another caller may be able to.

@@ -8,10 +8,11 @@ from single_flight import api
 from single_flight_learn import NAME
 from single_flight_learn.digests import entries_of, stamp_of, status_of
 from single_flight_learn.git import GitUse
+from single_flight_learn.names import ABOVE, ALL_FILES, LANDMARK, ON_PATH
 from single_flight_learn.places import GIT, OURS, Places
 from single_flight_learn.record import CHANGED, Record, Seen
 from single_flight_learn.scope import Scope, has_harmless_name
-from single_flight_learn.world import ABOVE, NAMES, PRESENT, World
+from single_flight_learn.world import LISTING, PRESENT, World
 
 
 class Reading:
@@ -28,11 +29,12 @@ class Reading:
         self._names = {*call.keys.files()} if isinstance(call.work, api.Function) else None
         self._reads: dict[str, str] = {}
         self._changes: list[api.Change] = []
+        self._edited: set[str] = set()
 
     def trace(self, record: Record) -> api.Trace:
         self._record = record
         self._world = world = World(self._call, self._workspace)
-        self._places = Places(self._call, world.home)
+        self._places = Places(self._call, world.names.home)
         self._scope = scope = Scope(self._call, self._places, record)
         record.add_moved_files(filter(scope.is_inside, record.moved_in))
         folders = {os.fsencode(os.path.realpath(f)) for f in api.git_folders(self._call.root)}
@@ -50,7 +52,7 @@ class Reading:
             for name in sorted(self._names ^ scope.inputs):
                 how = "removed" if name in self._names else "added"
                 self._changes.append(api.Change("file", name, how))
-            self._reads[NAMES] = world.describe_names()
+            self._reads[ALL_FILES] = world.describe_names()
         world.digests.save()
         return api.Trace(
             [
@@ -61,6 +63,7 @@ class Reading:
             list(record.gaps),
             git.level,
             str(api.Miss.of([*dict.fromkeys(self._changes)]) or ""),
+            frozenset(self._edited),
         )
 
     def _add_git_marker(self, path: bytes, is_local: bool) -> None:
@@ -76,7 +79,7 @@ class Reading:
         if seen.written and not (untouched and seen.opened):
             self._add_written(path, seen, status)
         elif status and status[1:3] in self._own_files:
-            self._reads[self._world.name_of(path)] = PRESENT
+            self._reads[self._world.names.name_of(path)] = PRESENT
         elif stat.S_ISREG(seen.mode) and status and self._is_passed_over(path, seen):
             self._note(path, PRESENT)
         else:
@@ -96,10 +99,10 @@ class Reading:
             if kind != stat.S_IFSOCK:  # Binding one makes it, unseen.
                 self._changed(path, seen.mode, kind)
         elif kind == stat.S_IFIFO and seen.opened:
-            self._record.gaps[f"it read the pipe {world.name_of(path)}"] = None
+            self._record.gaps[f"it read the pipe {world.names.name_of(path)}"] = None
         elif seen.listed is not None and not self._is_temporary_folder(path):
             self._add_listing(path, seen.listed)
-        elif kind != stat.S_IFDIR or (seen.looked and path not in (self._root, *world.above)):
+        elif kind != stat.S_IFDIR or (seen.looked and not world.names.leads_to_landmark(path)):
             self._note(path, world.describe(path, status))
 
     def _add_written(self, path: bytes, seen: Seen, status: os.stat_result | None) -> None:
@@ -141,23 +144,31 @@ class Reading:
 
     def _note(self, path: bytes, digest: str) -> None:
         world = self._world
-        self._reads[world.name_of(path)] = digest
-        if self._scope.is_inside(path):
-            return
-        # In another worktree, the same task would look in other places.
+        self._reads[known_as := world.names.name_of(path)] = digest
+        # In another worktree, or on another machine, the same task would look in other places.
         folder, name = os.path.split(path)
-        if folder in world.above and (not digest or digest.startswith("file")):
+        on_path = world.names.on_path if self._workspace.is_portable else ()
+        if folder in on_path:
+            self._reads[ON_PATH + os.fsdecode(name)] = world.describe_on_path(os.fsdecode(name))
+        if path in on_path and digest.startswith(LISTING):
+            self._reads[ON_PATH] = world.describe_on_path("")
+        if self._scope.is_inside(path) or known_as[0] == LANDMARK:
+            return
+        if folder in world.names.above and (not digest or digest.startswith("file")):
             self._reads[ABOVE + os.fsdecode(name)] = world.describe_above(os.fsdecode(name))
         elif self._places.may_be_relative(path):
             self._reads[self._scope.relative(path)] = digest
 
     def _changed(self, path: bytes, was_there: int, is_there: int) -> None:
         how = "changed" if was_there and is_there else "added" if is_there else "removed"
-        self._changes.append(api.Change("file", self._world.name_of(path), how))
+        self._changes.append(api.Change("file", self._world.names.name_of(path), how))
+        if not ((seen := self._record.paths.get(path)) and seen.written):
+            self._edited.add(self._world.names.name_of(path))
 
-    def _rank(self, name: str) -> tuple[bool, bool, str]:
+    def _rank(self, name: str) -> tuple[bool, bool, bool, str]:
         """A check stops at the first difference, which is most often in a file of the project."""
-        return name not in self._scope.inputs, name[0] in "/~^", name
+        is_alias = name.startswith((ABOVE, ON_PATH, "../"))  # A miss should name the path itself.
+        return name not in self._scope.inputs, is_alias, name[0] in "/~^$", name
 
 
 def _kind_of(status: os.stat_result | None) -> int:

@@ -1,8 +1,6 @@
 """Describes a path as a learned read does, so that the two can be compared.
 
-A read's name is a path relative to the worktree, to `~`, or to the root. `^NAME` is that name in
-every folder above the worktree, where tools look for their settings, and `*` is the names of all
-input files. A digest is empty for a missing path, and otherwise starts with what was found.
+A digest is empty for a missing path, and otherwise starts with what was found.
 """
 
 import functools
@@ -12,17 +10,16 @@ from collections.abc import Sequence
 
 from single_flight import api
 from single_flight_learn.digests import Digests, entries_of, status_of
+from single_flight_learn.names import ABOVE, ALL_FILES, ON_PATH, Names
 
-ABOVE, NAMES = "^", "*"
 FOLDER, LISTING, PRESENT = "folder", "listing", "present"
+_WORDS = {ABOVE: "{} above the worktree", ON_PATH: "{} on PATH", ALL_FILES: "the list of files"}
 
 
 class World:
     def __init__(self, call: api.Call, workspace: api.Workspace) -> None:
         self._call, self._workspace = call, workspace
-        self._root = os.fsencode(call.root).rstrip(b"/")
-        self.home = os.fsencode(os.path.realpath(call.env.get("HOME") or os.path.expanduser("~")))
-        self.above = [os.fsencode(folder) for folder in api.ancestors(call.root)[1:]]
+        self.names = Names(call, workspace)
         self.digests = Digests(workspace)
         self._now = functools.cache(self._describe_name)
 
@@ -34,14 +31,6 @@ class World:
             return None
         finally:
             self.digests.save()
-
-    def name_of(self, path: bytes) -> str:
-        if path == self._root or path.startswith(self._root + b"/"):
-            name = os.fsdecode(path[len(self._root) + 1 :]) or "."
-            return f"./{name}" if name[0] in "^*~" else name
-        if self.home != b"/" and path.startswith(self.home + b"/"):
-            return "~" + os.fsdecode(path[len(self.home) :])
-        return os.fsdecode(path)
 
     def describe(self, path: bytes, status: os.stat_result | None, listed: bool = False) -> str:
         if not status:
@@ -61,15 +50,24 @@ class World:
         return f"{LISTING} {api.digest(b'\0'.join(names))} {marks}"
 
     def describe_above(self, name: str) -> str:
-        paths = (os.path.join(folder, os.fsencode(name)) for folder in self.above)
+        paths = (os.path.join(folder, os.fsencode(name)) for folder in self.names.above)
         return " ".join(filter(None, (self.describe(path, status_of(path)) for path in paths)))
+
+    def describe_on_path(self, name: str) -> str:
+        """The first file of that name, or with no name the names of all."""
+        if not name:
+            names = {entry for folder in self.names.on_path for entry in entries_of(folder)}
+            return "programs " + api.digest(b"\0".join(sorted(names)))
+        paths = (os.path.join(folder, os.fsencode(name)) for folder in self.names.on_path)
+        real = (os.path.realpath(path) for path in paths if os.path.isfile(path))
+        return next((self.describe(path, status_of(path)) for path in real), "")
 
     def describe_names(self) -> str:
         return "names " + api.digest(self._call.keys.files())
 
     def counted(self, folder: bytes, entries: dict[bytes, bool]) -> dict[bytes, bool]:
         """A folder's entries, less caches, reports, and what the call excludes or restores."""
-        keys, above = self._call.keys, self.name_of(folder)
+        keys, above = self._call.keys, self.names.name_of(folder)
         narrowed = self._call.options.exclude or self._call.options.outputs
 
         def counts(name: str) -> bool:
@@ -84,27 +82,19 @@ class World:
 
         return {name: kind for name, kind in entries.items() if counts(os.fsdecode(name))}
 
-    def _path_of(self, name: str) -> bytes:
-        path = os.fsencode(name)
-        if name[0] in "/~":
-            return path if name[0] == "/" else self.home + path[1:]
-        return (
-            os.path.normpath(self._root + b"/" + path)
-            if name[0] == "."
-            else self._root + b"/" + path
-        )
-
     def _describe_name(self, name: str, how: str | bool) -> str:
-        if name[0] in (ABOVE, NAMES):
-            return self.describe_above(name[1:]) if name[0] == ABOVE else self.describe_names()
-        status = status_of(path := self._path_of(name))
+        if name[0] == ALL_FILES:
+            return self.describe_names()
+        if name[0] in (ABOVE, ON_PATH):
+            return (self.describe_above if name[0] == ABOVE else self.describe_on_path)(name[1:])
+        status = status_of(path := self.names.path_of(name))
         return PRESENT if how == PRESENT and status else self.describe(path, status, how is True)
 
     def _change(self, name: str, was: str, now: str) -> api.Change:
-        if name[0] in (ABOVE, NAMES):
-            name = f"{name[1:]} above the worktree" if name[0] == ABOVE else "the list of files"
+        if name[0] in _WORDS:
+            name = _WORDS[name[0]].format(name[1:] or "a program")
         elif was[:7] == now[:7] == LISTING:
-            marks, folder = was.rpartition(" ")[2], self._path_of(name)
+            marks, folder = was.rpartition(" ")[2], self.names.path_of(name)
             known = {marks[at : at + 4] for at in range(0, len(marks), 4)}
             entries = self.counted(folder, entries_of(folder)).items()
             new = [
@@ -113,7 +103,9 @@ class World:
                 if _mark(entry + b"/" * is_folder) not in known
             ]
             if new and (marks or len(new) == 1):
-                return api.Change("file", self.name_of(os.path.join(folder, min(new))), "added")
+                return api.Change(
+                    "file", self.names.name_of(os.path.join(folder, min(new))), "added"
+                )
             name = f"the list of files in {name}"
         return api.Change("file", name, "changed" if was and now else "added" if now else "removed")
 

@@ -246,7 +246,7 @@ def test_playback_drops_the_same_codes_wherever_the_output_is_cut(seed):
     parts = draw.choices(text + styles + queries, k=100)
     for terminal, kept in [(1, text + styles), (None, text)]:
         screen, rest = Screen(terminal), b"".join(parts)
-        playback = Playback(screen, [1], "/here", "/here")
+        playback = Playback(screen, [1], {})
         while rest:
             size = draw.randint(1, 9)
             playback.write(1, rest[:size])

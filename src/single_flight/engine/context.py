@@ -19,6 +19,7 @@ from single_flight.results.local import LocalStore
 from single_flight.workspace.config import load_config
 from single_flight.workspace.folders import Workspace
 from single_flight.workspace.worktree import find_root
+lazy from single_flight.keys.landmarks import landmarks_of
 
 MOST_OFFERS = 1000  # Taken from one plugin's list, which may never end.
 
@@ -66,6 +67,8 @@ def open_context(
             context.stores.extend(sorted(found, key=lambda store: bool(store.remote)))
         if context.faults:  # The local store must still hear of a failure that disproves a pass.
             context.stores.append(LocalStore(workspace))
+    if any(store.remote for store in context.stores):
+        workspace.landmarks |= landmarks_of(call)
     return context
 
 

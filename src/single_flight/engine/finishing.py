@@ -81,6 +81,7 @@ class Finishing:
         result = Result(
             self._key.identity, reads, outcome, flight.id, time.time(), call.root,
             flight.size, flight.checksum, self._key.sandbox, flight.terminals,
+            landmarks=frozendict(workspace.landmarks),
         )  # fmt: skip
         stored = False
         if context.stores and outcome.ending == FINISHED and not outcome.why_unstored:

@@ -62,7 +62,8 @@ class Following:
 
     def _follower(self, muted: bool) -> tuple[Follower, LivePlayback]:
         header = self._header
-        playback = LivePlayback(self._console, header.terminals, header.worktree, self._call.root)
+        moves = self._context.workspace.moves_from(header.worktree, header.landmarks)
+        playback = LivePlayback(self._console, header.terminals, moves)
         playback.muted = muted
         return Follower(self._call, self._console, self.presence, playback), playback
 

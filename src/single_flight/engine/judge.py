@@ -119,7 +119,7 @@ class Judge:
         layout = ORDERED if outcome.passed and "GIT_EXEC_PATH" in call.env else outcome.layout
         if why := why_streams_differ(outcome.ignored_input, layout, self._outputs):
             return Miss("streams", [why])
-        if outcome.bound and result.worktree != call.root:
+        if outcome.bound and self._context.workspace.moves_from(result.worktree, result.landmarks):
             return Miss("bound")
         return self.refused.get(result.flight)
 

@@ -76,7 +76,7 @@ class Leading:
                 header = header._replace(reads=reads.known, git=reads.git)
                 written = generated(self._context.keys, self._last.touched())
                 header = header._replace(generated=written)
-            header = header._replace(traced=bool(self._tracer))
+            header = header._replace(landmarks=workspace.landmarks, traced=bool(self._tracer))
             launch = Launch(call, workspace, self._console, self._turn, header, manifest)
             self._undo.callback(launch.close)
             if announced:

@@ -42,7 +42,8 @@ def replay(context: Context, console: Console, stored: Stored, shown: bool) -> M
             more = f"; restored {restored} of its outputs" if restored else ""
             name, verdict = call.task.name, result.outcome.verdict
             console.say(f"reused {name}: it {verdict} {age} ago{where}, taking {took}{more}")
-            replay_log(result, body, console, call.root)
+            moves = context.workspace.moves_from(result.worktree, result.landmarks)
+            replay_log(result, body, console, moves)
     return None
 
 

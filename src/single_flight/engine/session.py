@@ -3,7 +3,7 @@
 import contextlib
 import importlib
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from single_flight import protocol
 from single_flight.engine.context import Context
@@ -81,7 +81,7 @@ class Session:
             return None
         if not shown:
             self.how, self._flight = "reused", result.flight
-        return self._as_here(result.outcome, result.worktree)
+        return self._as_here(result.outcome, result.worktree, result.landmarks)
 
     def follow(self, running: Running) -> Outcome | None:
         call, judge, flight = self._call, self._judge, Flight(self._context.workspace, running.path)
@@ -107,7 +107,7 @@ class Session:
             if not isinstance(found, Stored) or found.result.flight != flight.id:
                 return None
             return self.replay(found, shown=True)
-        return outcome and self._as_here(outcome, header.worktree)
+        return outcome and self._as_here(outcome, header.worktree, header.landmarks)
 
     def run(self, why: Miss) -> Outcome | None:
         self._judge.stores = [store for store in self._context.stores if not store.remote]
@@ -145,8 +145,9 @@ class Session:
         self._deferrals += found
         return found and self._deferrals <= _MOST_DEFERRALS
 
-    def _as_here(self, outcome: Outcome, worktree: str) -> Outcome:
-        return outcome._replace(value=move_value(outcome.value, worktree, self._call.root))
+    def _as_here(self, outcome: Outcome, worktree: str, landmarks: Mapping[str, str]) -> Outcome:
+        moves = self._context.workspace.moves_from(worktree, landmarks)
+        return outcome._replace(value=move_value(outcome.value, moves))
 
     def _tries_again(self, outcome: Outcome) -> bool:
         """Killed is not failed. Only `reuse` says that a task is safe to repeat."""

@@ -42,6 +42,7 @@ class Header(NamedTuple):
     reads: Sequence[Read] = ()  # The others that were known before it began.
     git: Mapping[str, str] = {}  # Git's state then, which counts if the task goes on to ask.
     generated: Mapping[str, str] = {}  # The digests of files that its leader's job wrote.
+    landmarks: Mapping[str, str] = {}  # The folders whose paths its followers rewrite.
     traced: bool = False
     pid: int = 0
     started: float = 0

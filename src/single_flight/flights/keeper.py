@@ -92,7 +92,7 @@ class Keeper:
         self._writer = writer
         self._streams = {channels[1].source: STDERR, channels[0].source: STDOUT}
         self._layout = ORDERED
-        self._binding = PathBinding(call.root)
+        self._binding = PathBinding(*flight.workspace.landmarks.values())
         self._crowd = crowd
         self._report = b""
         self._tail = b""

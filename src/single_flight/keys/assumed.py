@@ -71,7 +71,8 @@ def take_survey(
         packages[link] = "#" + state.digest(programs.workspace.relative(text))
         path = os.path.join(call.root, link)
         watched[path] = files.signature(path, follow_symlinks=False)
-    common = state.digest([key.identity, packages, state.digest(snapshot.listing.files)])
+    packages = {programs.workspace.relative(label): value for label, value in packages.items()}
+    common = state.digest([key.identity, key.call, packages, state.digest(snapshot.listing.files)])
     stamp = state.digest([common, state.digest(snapshot.signatures), sorted(set(watched.values()))])
     digest = state.digest([common, state.digest(snapshot.digests)]) if content else ""
     arguments = named_arguments(call, programs.workspace)

@@ -90,11 +90,9 @@ class FlightReads:
 
     def _followers_missed(self, trace: Trace) -> bool:
         """Whether one may have come after a change, as they compare only the assumed reads."""
-        if not trace.changed:
-            return False
-        touched = touched_files(self.before.manifest(), self._after.manifest())
-        compared = {str(Change("file", path, how)) for path, how in touched.items()}
-        return not compared.issuperset(trace.changed.split(", "))
+        return bool(trace.edited) and not trace.edited.issubset(
+            touched_files(self.before.manifest(), self._after.manifest())
+        )
 
     def _edits(self, stamps: dict[str, int], left: set[str]) -> tuple[str, str, str]:
         """What happened to the assumed reads, their digest with the scratch as left, and advice."""

@@ -4,7 +4,7 @@ import os
 import stat
 from collections.abc import Iterator, Sequence
 
-from single_flight.keys.program_digests import cheap_digest, program_digest
+from single_flight.keys.program_digests import cheap_digest, portable_digest, program_digest
 from single_flight.model.key import Memo
 from single_flight.system import files
 from single_flight.system.paths import within
@@ -44,6 +44,8 @@ class PathReader:
 
     def _describe(self, folder: str, entries: Entries, names: list[str]) -> Sequence[object]:
         workspace = self._workspace
+        if workspace.is_portable:
+            return self._describe_portably(folder, entries, names)
         if files.LISTS_INODES and len(entries) > _PACKAGED and not within(folder, workspace.root):
             inodes = sum(entries[name].inode() for name in names)
             return names and [folder, "/".join(names), inodes]
@@ -51,22 +53,34 @@ class PathReader:
         if not found:
             return []
         if within(folder, workspace.root):
-            if folder.endswith(os.path.normpath("/node_modules/.bin")) or "activate" in entries:
-                return [workspace.relative(folder), *found]  # Packages say what these are.
+            if _has_packages_only(folder, entries):
+                return [workspace.relative(folder), *found]
             identities = [cheap_digest(workspace, entries[name].path) for name in found]
             return [workspace.relative(folder), *found, *identities]
         if len(entries) <= _SHIMS and folder in self._temporary:
             return [[name, program_digest(workspace, entries[name].path)] for name in found]
         return [folder, *([name, s.st_size, s.st_mtime_ns] for name, s in found.items())]
 
+    def _describe_portably(self, folder: str, entries: Entries, names: list[str]) -> list[object]:
+        found = dict(self._executables(entries, names, watch=len(entries) <= _PACKAGED))
+        if _has_packages_only(folder, entries):
+            return [name for name in found if "activate" not in name.lower()]
+        return [[name, portable_digest(self._workspace, entries[name].path)] for name in found]
+
     def _executables(
-        self, entries: Entries, names: list[str]
+        self, entries: Entries, names: list[str], watch: bool = True
     ) -> Iterator[tuple[str, os.stat_result]]:
         for name in names:
-            self._memo.watch(entries[name].path)
+            if watch:
+                self._memo.watch(entries[name].path)
             try:
                 status = os.stat(entries[name].path)
             except OSError:
                 continue
             if stat.S_ISREG(status.st_mode) and status.st_mode & 0o111:
                 yield name, status
+
+
+def _has_packages_only(folder: str, entries: Entries) -> bool:
+    """Whether the installed packages say what a folder's programs are."""
+    return folder.endswith(os.path.normpath("/node_modules/.bin")) or "activate" in entries

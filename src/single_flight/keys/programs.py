@@ -63,7 +63,7 @@ class Programs:
             return PathReader(self.workspace, self.folders, temporary, memo).digest()
 
         # Some launchers make a new folder for each call, so only sixteen paths are remembered.
-        given = [*self.folders, "", *temporary]
+        given = [*self.folders, "", *temporary, "", *self.workspace.landmarks.values()]
         return memoize(self.workspace, ["PATH", state.digest(given)[0]], read, given)
 
     def resolve(self, name: str) -> str | None:

@@ -25,6 +25,7 @@ from single_flight.tree.content import file_digest
 from single_flight.workspace import state
 from single_flight.workspace.folders import Workspace
 lazy from single_flight.keys.assumed import Survey, take_survey
+lazy from single_flight.keys.landmarks import CALLER_VARIABLES
 
 
 class Recalled(NamedTuple):
@@ -82,7 +83,12 @@ class KeyReader:
         facts = [Facts(defined, call.task.files), programs.facts(self._places.programs)]
         toolchain, watched = merged([*facts, *hook.single_flight_key(call=call)])
         asked = state.digest([request, variables])
-        identity, sandbox = state.digest([asked, toolchain]), environment.sandbox(call.env)
+        # No two machines have the same programs, so there `PATH` is among the reads instead.
+        common = variables | {"PATH": ""} if workspace.is_portable else variables
+        identity, sandbox = (
+            state.digest([request, common, toolchain]),
+            environment.sandbox(call.env),
+        )
         self.key = Key(
             identity, asked, sandbox, request, variables, toolchain, watched | self.inputs.stamps
         )
@@ -163,6 +169,8 @@ class KeyReader:
     def _variables(self, env: dict[str, str]) -> dict[str, str]:
         globs = (*self._workspace.config.ignore_env, *self.call.options.ignore_env)
         found = environment.counted(self.call.env, env, globs, self._workspace.relative)
+        for name in CALLER_VARIABLES if self._workspace.is_portable else ():
+            found.pop(name, None)
         if "PATH" in found:
             found["PATH"] = self._programs.digest()
         recalled = self._recalled.variables if self._recalled else {}

@@ -26,6 +26,7 @@ class Result(NamedTuple):
     outputs: Mapping[str, str] = frozendict()  # The kind, mode and digest of each path built.
     bystanders: Mapping[str, str] = frozendict()  # The same for paths that were left alone.
     contents: Mapping[str, Sequence[int]] = frozendict()  # Each content's start and size.
+    landmarks: Mapping[str, str] = frozendict()  # Other folders whose paths can be rewritten.
     traced: bool = False  # A trace showed the flight writing each of its outputs.
 
     def record(self) -> dict[str, Any]:

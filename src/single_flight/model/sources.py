@@ -37,6 +37,7 @@ class Trace(NamedTuple):
     gaps: Sequence[str] = ()  # Why it may have missed something. The assumed reads then count too.
     git: Literal["", "config", "state"] = ""  # How much of git's folder was read.
     changed: str = ""  # What changed between its first reading and the flight's end.
+    edited: frozenset[str] = frozenset()  # The paths among those that others changed.
     void: str = ""  # Why tracing disturbed the task, which must then run again.
 
 

@@ -21,8 +21,8 @@ _CONTEXT = 1024
 class PathBinding:
     """Is fed a flight's output. `bound` tells whether it is right in its own worktree alone."""
 
-    def __init__(self, worktree: str) -> None:
-        self._path = os.fsencode(worktree)
+    def __init__(self, *folders: str) -> None:
+        self._paths = [*map(os.fsencode, folders)]
         self._tails: dict[int, bytes] = {}
         self._naming: set[int] = set()  # The streams that hold the path.
         self._rigid: set[int] = set()  # Those that are binary, or that count their own bytes.
@@ -36,12 +36,12 @@ class PathBinding:
             self._naming.add(stream)
             self._rigid.add(stream)
         text = (tail or b"\n") + data
-        self._tails[stream] = text[-_CONTEXT - len(self._path) :]
+        self._tails[stream] = text[-_CONTEXT - max(map(len, self._paths)) :]
         if stream not in self._rigid and (data.translate(None, _TEXT) or _has_counts(text)):
             self._rigid.add(stream)
-        if self._path in text:
+        for path in filter(text.__contains__, self._paths):
             self._naming.add(stream)
-            if _follows_its_length(text, self._path) or _is_measured(text, self._path):
+            if _follows_its_length(text, path) or _is_measured(text, path):
                 self._rigid.add(stream)
         self.bound = bool(self._naming & self._rigid)
 

@@ -5,7 +5,7 @@ Followers and replays never get a terminal query, whose answer would land in the
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import BinaryIO
 lazy import json
 
@@ -27,14 +27,13 @@ _LONGEST_HELD = 1 << 16
 
 
 class Playback:
-    """`terminals` are the streams that were a terminal in the flight, which ran in `worktree`."""
+    """`terminals` are the streams that were a terminal, and `moves` gives its paths' new places."""
 
     def __init__(
-        self, console: Console, terminals: Sequence[int], worktree: str, here: str
+        self, console: Console, terminals: Sequence[int], moves: Mapping[str, str]
     ) -> None:
         self._console = console
-        self._there = os.fsencode(worktree) if worktree != here else b""
-        self._here = os.fsencode(here)
+        self._moves = {os.fsencode(there): os.fsencode(here) for there, here in moves.items()}
         self._held = {STDOUT: b"", STDERR: b""}
         self._dropped = {
             stream: _QUERY if console.terminal(stream) is not None else _ESCAPE
@@ -59,31 +58,29 @@ class Playback:
         if stream in self._dropped and b"\x1b" in data:
             match = re.compile(_UNFINISHED).search(data, max(0, cut - _LONGEST_HELD))
             cut = match.start() if match else cut
-        for size in range(min(len(self._there), cut), 0, -1):
-            if data.endswith(self._there[:size], 0, cut):
+        for size in range(min(max(map(len, self._moves), default=0), cut), 0, -1):
+            if any(there.startswith(data[cut - size : cut]) for there in self._moves):
                 return cut - size
         return cut
 
     def _emit(self, stream: int, data: bytes) -> None:
         if stream in self._dropped and b"\x1b" in data:
             data = re.sub(self._dropped[stream], b"", data)
-        if self._there:
-            data = move_paths(data, self._there, self._here)
-        self._console.write(stream, data)
+        self._console.write(stream, move_paths(data, self._moves))
 
 
 class LivePlayback(Playback):
     """Stops showing another worktree's flight where its paths can no longer be rewritten."""
 
     def __init__(
-        self, console: Console, terminals: Sequence[int], worktree: str, here: str
+        self, console: Console, terminals: Sequence[int], moves: Mapping[str, str]
     ) -> None:
-        super().__init__(console, terminals, worktree, here)
-        self._binding = PathBinding(worktree)
+        super().__init__(console, terminals, moves)
+        self._binding = PathBinding(*moves)
         self.muted = False
 
     def write(self, stream: int, data: bytes) -> None:
-        if self._there:
+        if self._moves:
             self._binding.feed(stream, data)
         if not self.muted and not self.stopped:
             super().write(stream, data)
@@ -97,8 +94,8 @@ class LivePlayback(Playback):
         return self._binding.bound
 
 
-def replay_log(result: Result, body: BinaryIO, console: Console, here: str) -> None:
-    playback, frames = Playback(console, result.terminals, result.worktree, here), Frames()
+def replay_log(result: Result, body: BinaryIO, console: Console, moves: Mapping[str, str]) -> None:
+    playback, frames = Playback(console, result.terminals, moves), Frames()
     for block in blocks(body, 0, result.log_size):
         for kind, payload in frames.feed(block):
             if kind in (STDOUT, STDERR):
@@ -106,21 +103,23 @@ def replay_log(result: Result, body: BinaryIO, console: Console, here: str) -> N
     playback.flush()
 
 
-def move_paths(data: bytes, there: bytes, here: bytes) -> bytes:
-    """Rewrite one worktree's path as another's, but not a longer path that holds the same."""
-    if there not in data:
+def move_paths(data: bytes, moves: Mapping[bytes, bytes]) -> bytes:
+    """Rewrite each folder's path as another's, but not a longer path that holds the same."""
+    if not (found := [there for there in moves if there in data]):
         return data
 
     def move(match: re.Match[bytes]) -> bytes:
         before = data[max(0, match.start() - 32) : match.start()]
-        return there if re.search(_IN_A_PATH, re.sub(_NO_PATH, b" ", before)) else here
+        is_inside = re.search(_IN_A_PATH, re.sub(_NO_PATH, b" ", before))
+        return match[0] if is_inside else moves[match[0]]
 
-    return re.sub(re.escape(there) + rb"(?![\w-]|\.\w)", move, data)
+    paths = b"|".join(map(re.escape, sorted(found, key=len, reverse=True)))
+    return re.sub(rb"(?:%s)(?![\w-]|\.\w)" % paths, move, data)
 
 
-def move_value(value: object, there: str, here: str) -> object:
+def move_value(value: object, moves: Mapping[str, str]) -> object:
     """The same for a value that JSON carries."""
-    if there == here:
+    if not moves:
         return value
-    paths = (json.dumps(path)[1:-1].encode() for path in (there, here))
-    return json.loads(move_paths(json.dumps(value).encode(), *paths))
+    quoted = {json.dumps(a)[1:-1].encode(): json.dumps(b)[1:-1].encode() for a, b in moves.items()}
+    return json.loads(move_paths(json.dumps(value).encode(), quoted))

@@ -32,6 +32,7 @@ from single_flight.reports.status import QueueAtRest
 from single_flight.reports.tasks import live_flight
 from single_flight.results.outputs import Outputs
 from single_flight.results.restore_plan import Refused
+from single_flight.workspace import state
 from single_flight.workspace.folders import Workspace
 
 _LEAD_TO_PACKAGES = {"PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "UV_PROJECT_ENVIRONMENT"}
@@ -78,6 +79,24 @@ def explain(
     shown = last and LastFlight(last.verdict, time.time() - last.ended, last.stored)
     tracing, reads = learning_of(context, last), learned_paths(last) if with_reads else None
     return Explanation(name, *_foretell(context, judge), shown, found, assumed, tracing, reads)
+
+
+def identity_parts(call: Call, workspace: Workspace, outline: Outline | None) -> dict[str, str]:
+    """A digest or a version for each part of the identity, and then for the assumed reads."""
+    last = read_last(workspace, call.task.name)
+    recalled = _recalled(read_manifest(last.manifest) if last else None, outline)
+    keys = open_context(prepared(call, lambda _: None), workspace, lambda _: None, recalled).keys
+    if not (key := keys.read()).identity:
+        raise SingleFlightError(f"{call.task.name} is never shared, so it has no identity")
+    survey, variables = keys.survey(content=True), dict(key.variables)
+    assumed = {"PATH": variables.pop("PATH", "")} if workspace.is_portable else {}
+    assumed |= {**survey.packages, "the files": state.digest(survey.files.digests)}
+    groups = {"call": key.request, "variable": variables, "toolchain": key.toolchain}
+    return {"identity": key.identity} | {
+        f"{kind} {name}": value.removeprefix("#")
+        for kind, parts in (groups | {"assumed": assumed}).items()
+        for name, value in sorted(parts.items())
+    }
 
 
 def call_like(outline: Outline) -> Call:

@@ -56,7 +56,7 @@ def show_flight(flight: Flight, show: Callable[[str], object], follow: bool) -> 
         fd = files.open_file(flight.file(LOG))
     except OSError:
         return None
-    playback, frames = Playback(_Plain(show), _BOTH, "", ""), log.Frames()
+    playback, frames = Playback(_Plain(show), _BOTH, {}), log.Frames()
     with open(fd, "rb", buffering=0) as file, contextlib.suppress(log.Damaged):
         while True:
             alive = flight.is_live()  # Asked first, so that we read all that it wrote.
@@ -104,5 +104,6 @@ def open_last(workspace: Workspace, last: Last) -> Iterator[tuple[Result, Binary
 def show_last(workspace: Workspace, last: Last, show: Callable[[str], object]) -> bool:
     with open_last(workspace, last) as found:
         if found:
-            replay_log(found[0]._replace(terminals=_BOTH), found[1], _Plain(show), workspace.root)
+            moves = workspace.moves_from(found[0].worktree, {})
+            replay_log(found[0]._replace(terminals=_BOTH), found[1], _Plain(show), moves)
         return bool(found)

@@ -36,6 +36,8 @@ from single_flight.workspace import state
 from single_flight.workspace.folders import Workspace
 from single_flight.workspace.worktree import STATE
 
+_LONGEST_PATH = 4096
+
 
 class Built(NamedTuple):
     """The outputs as a flight left them."""
@@ -48,15 +50,17 @@ class Built(NamedTuple):
 
     def added_to(self, result: Result) -> Result:
         """The result with these outputs. One that holds the worktree's path must stay there."""
-        contents, end, root = {}, result.log_size, os.fsencode(self.root)
-        bound = any(
-            path.startswith("../") or self.root in each for path, each in self.outputs.items()
-        )
+        contents, end = {}, result.log_size
+        folders = [*map(os.fsencode, {self.root, *result.landmarks.values()})]
+        links = os.fsencode("\0".join(self.outputs.values()))
+        bound = any(path.startswith("../") for path in self.outputs)
+        bound |= any(folder in links for folder in folders)
         for digest, path in self._files().items():
             start, overlap = end, b""
             for block in _blocks_of(path):
-                bound = bound or root in block or root in overlap + block[: len(root)]
-                end, overlap = end + len(block), block[-len(root) :]
+                seam = overlap + block[:_LONGEST_PATH]
+                bound = bound or any(folder in block or folder in seam for folder in folders)
+                end, overlap = end + len(block), block[-_LONGEST_PATH:]
             contents[digest] = [start, end - start]
         outcome = result.outcome._replace(bound=result.outcome.bound or bound)
         return result._replace(

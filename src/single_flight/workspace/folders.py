@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from single_flight.model.config import Config
 from single_flight.model.latch import Latch
@@ -12,6 +12,8 @@ from single_flight.system import files
 from single_flight.system.stdin import open_standard_streams
 from single_flight.workspace import state
 from single_flight.workspace.worktree import STATE, cache_folder, git_folders, local_folder
+
+WORKTREE = "worktree"
 
 
 class Workspace:
@@ -25,6 +27,8 @@ class Workspace:
     ) -> None:
         open_standard_streams()  # Otherwise a state file could become one of them.
         self.root = root
+        # Folders by names that stand for them. Only a call that shares between machines has more.
+        self.landmarks = {WORKTREE: root}
         self.config = config
         self.latch = latch
         self.repository = state.slug(git_folders(root)[1])
@@ -50,11 +54,23 @@ class Workspace:
     def task_folders(self, name: str) -> list[str]:
         return [f"{folder}/tasks/{state.slug(name)}" for folder in self.own]
 
+    @property
+    def is_portable(self) -> bool:
+        """Whether other machines must be able to match the call's key."""
+        return len(self.landmarks) > 1
+
     def relative(self, text: str) -> str:
-        """Text as any worktree would have it."""
-        if self.root not in text:
-            return text
-        return re.sub(re.escape(self.root) + r"(?![\w.-])", "<worktree>", text)
+        """Text as any worktree would have it, and any machine if the call is portable."""
+        for name, path in sorted(self.landmarks.items(), key=lambda each: -len(each[1])):
+            if path in text:
+                text = re.sub(re.escape(path) + r"(?![\w.-])", f"<{name}>", text)
+        return text
+
+    def moves_from(self, worktree: str, landmarks: Mapping[str, str]) -> dict[str, str]:
+        """Where another caller's folders are here. It is empty if all are in the same places."""
+        theirs = {**landmarks, WORKTREE: worktree}
+        moves = {path: self.landmarks.get(name, path) for name, path in theirs.items()}
+        return moves if any(there != here for there, here in moves.items()) else {}
 
 
 def _trusted(folder: str, create: bool) -> bool:

@@ -59,6 +59,16 @@ def test_a_follower_is_not_told_of_an_outside_file_as_it_was(project):
     assert "newread one" in follower.finish().out
 
 
+def test_followers_share_a_flight_that_rewrites_what_it_read(project):
+    project.write("../count", "")
+    call = before_the_job(project, "cd ..; cat count; echo 1 > count; cd project")
+    project.hold()
+    project.start(call).says("read one")
+    follower = project.start(call).says("joined")
+    project.release()
+    assert follower.finish().how == "joined" and project.executions == 1
+
+
 def test_other_worktrees_wait_and_are_checked_against_the_whole_record(project):
     call = before_the_job(project, "grep -q two input.txt && cat extra.txt")
     project.write("extra.txt", "ours ")

@@ -27,7 +27,7 @@ def test_each_kind_of_read(project):
     edits = {
         "local.ini": "local.ini changed",
         "../.config/tool": "~/.config/tool changed",
-        "../sibling/lib.txt": "../sibling/lib.txt changed",
+        "../sibling/lib.txt": "~/sibling/lib.txt changed",
         "node_modules/pad/index.js": "node_modules/pad/index.js changed",
         "stat.txt": "stat.txt changed",
     }
