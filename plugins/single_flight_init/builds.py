@@ -54,7 +54,9 @@ def outputs(folder: Path, commands: list[list[str]]) -> list[str] | None:
             if written is None:
                 return None
             found += written
-    known = set(removed) <= set(found) and all(is_generated(folder, path) for path in found)
+    # The paths go into a script or a makefile, where any other character could be taken for code.
+    plain = all(re.fullmatch(r"!?[\w.][\w./@-]*", path) for path in found)
+    known = plain and {*removed} <= {*found} and all(is_generated(folder, each) for each in found)
     return list(dict.fromkeys(found)) if known else None
 
 

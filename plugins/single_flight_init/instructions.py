@@ -33,8 +33,8 @@ def record(plan: Plan) -> None:
 
 
 def _advice(plan: Plan) -> Iterator[str]:
-    if plan.shared:
-        listed = ", ".join(f"`{command}`" for command in dict.fromkeys(plan.shared))
+    shared = (command for command in dict.fromkeys(plan.shared) if command not in plan.rules)
+    if listed := ", ".join(f"`{command}`" for command in shared):
         yield f"Prefer these, which are shared wherever they are defined: {listed}."
     by_prefix: dict[str, list[str]] = {}
     for command, rule in plan.rules.items():

@@ -144,11 +144,6 @@ def flags(options: Options) -> list[str]:
     ]
 
 
-def checks_first(jobs: dict[str, Job]) -> list[tuple[str, Job]]:
-    """The order in which jobs may claim a guard rule: `tsc` points to a check, not to a build."""
-    return sorted(jobs.items(), key=lambda item: (item[1].kind is not Kind.CHECK, len(item[0])))
-
-
 def _innermost(argv: list[str]) -> list[str]:
     # Coverage writes its data, whatever it runs.
     inner = argv if "coverage" in argv else api.innermost(argv)

@@ -5,16 +5,18 @@ import re
 from collections import Counter
 from importlib import resources
 
-from single_flight_init import kinds
+from single_flight_init import copies, kinds, packages, scripts
 from single_flight_init.document import Document
 from single_flight_init.kinds import UNKNOWN, Job, Kind
 from single_flight_init.plan import Plan
+from single_flight_init.python_project import PythonProject
 
 INCLUDE = "single-flight.mk"
 # The SHA-256 of each include that an earlier release wrote.
 _OUTDATED = {"390e24df3914b3d7a3f284ff762d69a2433146823874502ed37acf40cd1b84a1"}
 
 _NOT_PLAIN = "it has several rules, a variable of its own or one that it inherits"
+_ANY_RULE = re.compile(r"(?m)^(\w[\w-]*)[ \t]*:(?![:=]).*\n((?:\t(?:.*\\\r?\n)*.*\n?)+)")
 _RULE = re.compile(
     r"^(?P<target>(?P<plain>\w[\w-]*)|\$\(call single_flight,(?P<wrapped>[\w-]+)[^)\n]*\))[ \t]*"
     r":(?P<needs>[^:=;#\\\r\n]*)(?P<comment>#[^\r\n]*)?\r?\n"
@@ -28,24 +30,35 @@ def propose(plan: Plan) -> None:
     names = [name for name in ("GNUmakefile", "makefile", "Makefile") if name in present]
     if not names:
         return
-    makefile, include = plan.open(plan.folder / names[0]), plan.open(plan.folder / INCLUDE)
+    makefile = plan.open(plan.folder / names[0])
+    rules = _rules(makefile.text, present)
+    jobs = {name: _job(plan, name, rule, makefile.text) for name, rule in rules.items()}
+    others = []
+    for name, recipe in _ANY_RULE.findall(makefile.text):
+        if why := (jobs[name].why if name in jobs else name not in present and _NOT_PLAIN):
+            plan.leave(f"make {name}", why)
+        if name not in jobs:  # Its programs get a rule, so that no bare task is proposed for them.
+            others.append(_judge(plan, name, _commands(recipe, makefile.text)))
+    jobs = {name: job for name, job in jobs.items() if job.kind is not Kind.OTHER}
+    plan.guard_programs([*jobs.values(), *others])
+    if INCLUDE not in makefile.text and copies.in_images(plan, [], ["make"]):
+        plan.leave(names[0], f"a Dockerfile runs make, and may not copy {INCLUDE}")
+        for name, job in jobs.items():
+            if job.kind is not Kind.SERVER:
+                plan.guard([f"make {name}"], job.options)
+    elif jobs or INCLUDE in makefile.text:
+        for name in reversed(jobs):  # From the end, so that the earlier positions stay true.
+            if rules[name]["plain"] and "single-flight" not in rules[name]["recipe"]:
+                _wrap(makefile, rules[name], jobs[name])
+        _write_include(plan.open(plan.folder / INCLUDE))
+        _add_include_line(makefile, names[0])
+        plan.shared += [f"make {name}" for name in jobs]
+
+
+def _write_include(include: Document) -> None:
     written = include.text.replace("\r\n", "\n").encode()
     if not include.exists or hashlib.sha256(written).hexdigest() in _OUTDATED:
-        current = resources.read_text("single_flight_make", INCLUDE)
-        include.splice(0, len(include.text), current)
-    rules = _rules(makefile.text, present)
-    jobs = {name: _job(name, rule, makefile.text) for name, rule in rules.items()}
-    for name in re.findall(r"(?m)^(\w[\w-]*)[ \t]*:(?![:=]).*\n\t", makefile.text):
-        why = jobs[name].why if name in jobs else _NOT_PLAIN
-        if why and name not in present:
-            plan.leave(f"make {name}", why)
-    jobs = {name: job for name, job in jobs.items() if job.kind is not Kind.OTHER}
-    for name in reversed(jobs):  # From the end, so that the earlier positions stay true.
-        if rules[name]["plain"] and "single-flight" not in rules[name]["recipe"]:
-            _wrap(makefile, rules[name], jobs[name])
-    _add_include_line(makefile, names[0])
-    plan.shared += [f"make {name}" for name in jobs]
-    plan.guard_programs(list(jobs.values()))
+        include.splice(0, len(include.text), resources.read_text("single_flight_make", INCLUDE))
 
 
 def _add_include_line(makefile: Document, name: str) -> None:
@@ -100,15 +113,26 @@ def _inheriting_targets(text: str) -> set[str]:
     return inheriting
 
 
-def _job(name: str, rule: re.Match[str], text: str) -> Job:
-    rows = re.sub(r"\\\r?\n", " ", rule["recipe"]).splitlines()
-    lines = [row.lstrip("\t @+-") for row in rows if row.startswith("\t")]
-    script = _expand("\n".join(line for line in lines if not line.startswith("#")), text)
-    commands = kinds.commands_in(script)
+def _job(plan: Plan, name: str, rule: re.Match[str], text: str) -> Job:
+    commands = _commands(rule["recipe"], text)
     # Prerequisites run inside the flight, and a recipe may go on after an `endif`.
     if commands and (rule["needs"].strip() or re.match(" *(if|else|endif)", text[rule.end() :])):
         commands.append([UNKNOWN])
-    return kinds.classify(name, commands)
+    return _judge(plan, name, commands)
+
+
+def _commands(recipe: str, text: str) -> list[list[str]]:
+    rows = re.sub(r"\\\r?\n", " ", recipe).splitlines()
+    lines = [row.lstrip("\t @+-") for row in rows if row.startswith("\t")]
+    script = "\n".join(line for line in lines if not line.startswith("#"))
+    return kinds.commands_in(_expand(script, text))
+
+
+def _judge(plan: Plan, name: str, commands: list[list[str]]) -> Job:
+    job = PythonProject(plan, plan.folder).judge(name, commands)
+    if plan.has("package.json", "tsconfig.json") and job == kinds.classify(name, commands):
+        return scripts.refine(packages.read(plan, plan.folder), name, job, commands)
+    return job
 
 
 def _expand(script: str, text: str) -> str:

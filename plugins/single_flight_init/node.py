@@ -106,6 +106,7 @@ def _wrap(plan: Plan, workspace: list[Package], package: Package, name: str, job
         return
     # Scripts of two packages in one worktree share a name, and need not wait for each other.
     task = (package.folder / name).relative_to(plan.root).as_posix()
+    task = re.sub(r"[^\w:./@-]", "-", task)
     ending = shim.ending(script)
     # knip finds a project's tools and entry files in its scripts, and sees through no wrapper.
     if any("knip" in each.document.text or [*each.folder.glob("*knip.*")] for each in workspace):

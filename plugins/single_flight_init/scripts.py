@@ -34,21 +34,23 @@ def judge(
     calls = [packages.called(argv, names) for argv in commands if argv[0] != "cd"]
     if all(calls) and job.kind is Kind.IDEMPOTENT:
         return kinds.left_alone("it only calls other scripts")
+    job = refine(package, name, job, commands)
+    reused = job.options.keys() & {"reuse", "outputs"}
+    inputs = _inputs(workspace, package, commands) if reused else []
+    return job._replace(options={"inputs": inputs, **job.options}) if inputs else job
+
+
+def refine(package: Package, name: str, job: Job, commands: list[list[str]]) -> Job:
+    """Give a suite the lock on its database, and a build its outputs."""
     if job.kind not in (Kind.CHECK, Kind.IDEMPOTENT):
         return job
+    programs = {api.program_name(api.innermost(argv)[0]) for argv in commands}
     if _is_suite(name, job) and (_has_database(package) or "docker" in programs):
         return Job(Kind.IDEMPOTENT, {"lock": [kinds.DATABASE]}, job.programs)
-    if job.kind is Kind.IDEMPOTENT:
-        outputs = builds.outputs(package.folder, commands)
-        compiles = programs & {*kinds.COMPILERS}
-        if outputs:
-            job = job._replace(options={"outputs": outputs, "lock": [kinds.READS_DEPENDENCIES]})
-        elif outputs is not None and compiles:
-            job = kinds.check(job.programs)
-        else:
-            return job
-    inputs = _inputs(workspace, package, commands)
-    return job._replace(options={"inputs": inputs, **job.options}) if inputs else job
+    outputs = builds.outputs(package.folder, commands) if job.kind is Kind.IDEMPOTENT else None
+    if outputs:
+        return job._replace(options={"outputs": outputs, "lock": [kinds.READS_DEPENDENCIES]})
+    return kinds.check(job.programs) if outputs == [] and programs & {*kinds.COMPILERS} else job
 
 
 def around(plan: Plan, workspace: list[Package], caller: Package) -> Options:

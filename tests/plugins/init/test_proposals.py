@@ -172,3 +172,19 @@ def test_a_make_rule_that_may_inherit_a_variable_is_not_wrapped(scratch):
     scratch.adopt()
     wrapped = rules.replace("types:", f"$(call single_flight,types,{CHECK}):")
     assert scratch.read("Makefile").split("\n\n", 1)[1] == wrapped
+
+
+def test_a_make_suite_keeps_its_variables_and_takes_turns_at_its_database(scratch):
+    rules = "test: export TZ=utc\ntest:\n\tpytest\ne2e:\n\tjest\n"
+    scratch.write({"Makefile": rules, "package.json": {"dependencies": {"pg": "*"}}})
+    scratch.write({"pyproject.toml": '[dependency-groups]\ndev = ["pytest"]\n', "uv.lock": ""})
+    scratch.adopt()
+    assert "test" not in config(scratch)["tasks"]
+    assert "$(call single_flight,e2e,--lock=repo:db):" in scratch.read("Makefile")
+
+
+def test_a_makefile_that_an_image_may_copy_alone_is_shared_by_the_guard(scratch):
+    scratch.write({"Makefile": "test:\n\tjest\n", "Dockerfile": "COPY Makefile .\nRUN make\n"})
+    assert "a Dockerfile runs make" in scratch.adopt()
+    assert scratch.read("Makefile") == "test:\n\tjest\n"
+    assert f"{CHECK} -- make test`" in scratch.hook("make test").stderr
