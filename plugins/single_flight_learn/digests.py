@@ -65,9 +65,10 @@ def _unsettled(stamp: int) -> int:
     return tick - age if 0 <= age < tick else 0
 
 
-def entries_of(folder: bytes) -> dict[bytes, bool]:
+def entries_of(folder: bytes) -> dict[bytes, bytes]:
+    """Each name, with a suffix that tells a link or a folder from a file."""
     with contextlib.suppress(OSError), os.scandir(folder) as entries:
-        return {entry.name: entry.is_dir(follow_symlinks=False) for entry in entries}
+        return {e.name: b"/@" if e.is_symlink() else b"/" * e.is_dir() for e in entries}
     return {}
 
 

@@ -15,7 +15,7 @@ _SYSTEM = re.compile(
 ).match
 # The caches of installers and tools, beyond those that are known by one name wherever they are.
 _IN_HOME = re.compile(
-    rb"/(\.npm|\.yarn/berry|\.bun/install/cache|\.config/configstore|\.local/state"
+    rb"/(\.npm|\.yarn/berry|\.bun/install/cache|\.config/configstore|\.local/state|\.config/go/telemetry"
     rb"|\.local/share/(pnpm/store|virtualenv)|\.cargo/(registry|git|\.[\w-]*cache[\w-]*))$"
 ).match
 _IN_TEMPORARY = re.compile(
@@ -70,7 +70,12 @@ class Places:
             return OURS
         if (api.is_cache(text) and text not in _NO_CACHES) or text.endswith(".tsbuildinfo"):
             return CACHE
-        if folder.endswith(b"/node_modules") and text in (".vite-temp", ".tmp", ".vitest"):
+        if folder.endswith(b"/node_modules") and text in (
+            ".vite-temp",
+            ".tmp",
+            ".vitest",
+            ".vitest-cache",
+        ):
             return CACHE
         in_home = path.startswith(self._home) and _IN_HOME(path, len(self._home))
         in_temporary = folder == self.temporary and _IN_TEMPORARY(path, len(folder))

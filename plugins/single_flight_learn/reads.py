@@ -125,7 +125,7 @@ class Reading:
             else:
                 self._note(path, self._world.describe(path, status))
 
-    def _add_listing(self, folder: bytes, first: dict[bytes, bool]) -> None:
+    def _add_listing(self, folder: bytes, first: dict[bytes, bytes]) -> None:
         world = self._world
         now, was = world.counted(folder, entries_of(folder)), world.counted(folder, first)
         for name in sorted({name for name, _ in now.items() ^ was.items()}):

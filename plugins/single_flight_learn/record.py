@@ -28,7 +28,7 @@ class Seen:
         self.looked = False  # Otherwise it was only on the way to another path.
         self.probed = False  # Whether it was there mattered before the flight wrote to it.
         self.opened = False  # Its content was read before the flight wrote to it.
-        self.listed: dict[bytes, bool] | None = None  # Whether each entry was a folder.
+        self.listed: dict[bytes, bytes] | None = None  # As `entries_of` first gave it.
         self.written = 0  # When the flight first wrote, made or removed it.
         self.appended = False  # It was only ever appended to.
         self.before = ""  # The digest of a file that was read, as it was before the first write.

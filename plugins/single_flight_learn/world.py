@@ -43,9 +43,9 @@ class World:
             return "other"
         return self.describe_listing(self.counted(path, entries_of(path))) if listed else FOLDER
 
-    def describe_listing(self, entries: dict[bytes, bool]) -> str:
+    def describe_listing(self, entries: dict[bytes, bytes]) -> str:
         """Each entry has a short digest of its own, so that a miss can name a new one."""
-        names = sorted(name + b"/" * is_folder for name, is_folder in entries.items())
+        names = sorted(name + suffix for name, suffix in entries.items())
         marks = "".join(map(_mark, names)) if len(names) <= 100 else ""
         return f"{LISTING} {api.digest(b'\0'.join(names))} {marks}"
 
@@ -65,7 +65,7 @@ class World:
     def describe_names(self) -> str:
         return "names " + api.digest(self._call.keys.files())
 
-    def counted(self, folder: bytes, entries: dict[bytes, bool]) -> dict[bytes, bool]:
+    def counted(self, folder: bytes, entries: dict[bytes, bytes]) -> dict[bytes, bytes]:
         """A folder's entries, less caches, reports, and what the call excludes or restores."""
         keys, above = self._call.keys, self.names.name_of(folder)
         narrowed = self._call.options.exclude or self._call.options.outputs
@@ -73,7 +73,7 @@ class World:
         def counts(name: str) -> bool:
             if (
                 api.is_cache(name)
-                or api.is_report(name)
+                or (api.is_report(name) and not self._is_input(above, name))
                 or name.endswith((".tsbuildinfo", ".venv"))
             ):
                 return False
@@ -81,6 +81,11 @@ class World:
             return not (path and (keys.is_excluded(path) or keys.leads_to_outputs(path)))
 
         return {name: kind for name, kind in entries.items() if counts(os.fsdecode(name))}
+
+    def _is_input(self, folder: str, report: str) -> bool:
+        """A tracked file is no report. The commonest name is spared the scan that would tell."""
+        path = os.path.normpath(f"{folder}/{report}")
+        return report != ".coverage" and path in self._call.keys.files()
 
     def _describe_name(self, name: str, how: str | bool) -> str:
         if name[0] == ALL_FILES:
@@ -97,11 +102,7 @@ class World:
             marks, folder = was.rpartition(" ")[2], self.names.path_of(name)
             known = {marks[at : at + 4] for at in range(0, len(marks), 4)}
             entries = self.counted(folder, entries_of(folder)).items()
-            new = [
-                entry
-                for entry, is_folder in entries
-                if _mark(entry + b"/" * is_folder) not in known
-            ]
+            new = [entry for entry, suffix in entries if _mark(entry + suffix) not in known]
             if new and (marks or len(new) == 1):
                 return api.Change(
                     "file", self.names.name_of(os.path.join(folder, min(new))), "added"
