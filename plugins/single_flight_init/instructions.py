@@ -37,11 +37,16 @@ def _advice(plan: Plan) -> Iterator[str]:
     if listed := ", ".join(f"`{command}`" for command in shared):
         yield f"Prefer these, which are shared wherever they are defined: {listed}."
     by_prefix: dict[str, list[str]] = {}
+    named: dict[object, str] = {}
     for command, rule in plan.rules.items():
         if isinstance(rule, str):
             yield f"Run `{rule}`, not `{command}`."
+        elif "name" in rule:
+            named.setdefault(rule["name"], f"`{rule['name']}` for `{command}`")
         else:
             prefix = f"{plan.tool} {shlex.join(['run', *kinds.flags(rule), '--'])}"
             by_prefix.setdefault(prefix, []).append(f"`{command}`")
     for prefix, commands in by_prefix.items():
         yield f"Put `{prefix}` before a direct call of {', '.join(commands)}."
+    if named:
+        yield f"Run `{plan.tool} run NAME`, with {', '.join(named.values())}."

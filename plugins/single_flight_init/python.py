@@ -2,10 +2,10 @@
 
 import os
 import re
+import shutil
 import sys
 
 from single_flight_init import kinds, python_hosts, python_runners, tox
-from single_flight_init.kinds import Job, Kind
 from single_flight_init.plan import Plan
 from single_flight_init.python_project import PythonProject, table
 
@@ -54,11 +54,13 @@ def _propose_checkers(project: PythonProject) -> None:
         if program in plan.rules or not (configured or project.requires(program)):
             continue
         job = project.judge(name, [[program]])
-        if any(member.uses_database for member in project.members if program == "pytest"):
-            job = Job(Kind.IDEMPOTENT, {"lock": ["repo:test-db"]}, [])
         plan.guard([program], job.options)
         if not command:
             plan.leave(program, _NOT_INSTALLED)
+        elif program == "pytest" and {"test", "tests"} & {*plan.tasks}:
+            continue
+        elif {"--group", "--extra"} & {*command} and program in tox.settings_text(project):
+            plan.leave(program, "only tox installs and runs it")
         elif not project.members or project.has(*_operands(project, program), "src", "tests"):
             name = program if name in plan.tasks else name
             project.add_task(name, [*command, *_operands(project, program)], job.options)
@@ -91,7 +93,7 @@ def _propose_package(root: PythonProject, member: PythonProject) -> None:
             continue
         if used:
             options = member.judge(name, [[program]]).options
-            root.plan.guard([program], options)
+            root.plan.guard([program], root.judge(name, [[program]]).options)
             if "reuse" in options and not _can_learn_reads():
                 # The packages that it depends on count whatever `inputs` says.
                 shared = ("conftest.py", "pytest.ini", "pytest.toml", "tox.ini", "mypy.ini")
@@ -107,13 +109,16 @@ def _can_learn_reads() -> bool:
 def _propose_migrations(project: PythonProject) -> None:
     plan = project.plan
     migration = kinds.classify("migrate", [["alembic", "upgrade"]]).options
-    if "django" in project.read("manage.py"):
-        manage = [*(project.command("python") or [*project.runner, "python"]), "manage.py"]
-        test = project.refine(kinds.check([]), [["manage.py", "test"]]).options
+    found = [project.folder / "manage.py", *sorted(project.folder.glob("*/manage.py"))]
+    scripts = (path.relative_to(project.folder).as_posix() for path in found)
+    if script := next((name for name in scripts if "django" in project.read(name)), ""):
+        manage = [*(project.command("python") or [*project.runner, "python"]), script]
+        test = project.judge("test", [["manage.py", "test"]]).options
         plan.guard(["manage.py migrate"], migration)
         plan.guard(["manage.py test"], test)
         plan.add_task("migrate", [*manage, "migrate"], migration)
-        if "pytest" not in plan.rules:
+        # Django looks for tests in the current folder, and a task runs in the config's.
+        if script == "manage.py" and "pytest" not in plan.rules and "test" not in plan.tasks:
             project.add_task("test", [*manage, "test"], test)
     if project.has("alembic.ini") or "alembic" in project.tools:
         plan.guard(["alembic upgrade"], migration)
@@ -140,7 +145,7 @@ def _propose_formatters(project: PythonProject) -> None:
     if project.has(".pre-commit-config.yaml"):  # Its hooks may rewrite files, so it has no reuse.
         program = "prek" if project.requires("prek") else "pre-commit"
         plan.guard([f"{program} run"], {})
-        if project.manager == "uv" or project.command(program):
+        if project.manager == "uv" or project.command(program) or shutil.which(program):
             plan.add_task(program, [*project.launcher(program), "run", "--all-files"], {})
 
 

@@ -19,7 +19,7 @@ _SCRIPT = re.compile(r"(?ms)^# /// script\r?$.*?^# ///\r?$")
 
 
 def add(project: PythonProject, tasks: Document, host: str) -> bool:
-    """Also says whether the host will load us. If not, the caller shares it from outside."""
+    """Also says whether the decorator will be enough. If not, rules share the host's calls."""
     plan, file = project.plan, tasks.path.name
     script = _SCRIPT.search(tasks.text)
     listed = "single-flight" in script[0] if script else project.requires("single-flight")
@@ -38,6 +38,8 @@ def add(project: PythonProject, tasks: Document, host: str) -> bool:
                 f"single-flight is installed beside {host}; until then the rules share its tasks."
             )
             return False
+    if script:  # nox builds the script's environment before it can load us.
+        return False
     pinned = re.search(r"3\.(\d+)", project.read(".python-version"))
     pinned = pinned or re.search(r"(?m)^version\w* = 3\.(\d+)", project.read(".venv/pyvenv.cfg"))
     return not pinned or int(pinned[1]) >= 15
@@ -86,6 +88,9 @@ def _insert(document: Document, span: tuple[int, int], host: str, line: str) -> 
     lead = host_entry[1]
     gap = " " if lead.strip("# \t") else f"\n{lead}"
     document.splice(host_entry.end(), host_entry.end(), f"{json.dumps(line)},{gap}")
+    if is_script:  # The line is too long for a linter, and TOML takes a comment as Python does.
+        end = host_entry.end() + len(document.text[host_entry.end() :].splitlines()[0])
+        document.splice(end, end, "  # noqa: E501, RUF100")
     return True
 
 
@@ -106,6 +111,7 @@ def _git_url() -> str:
     if parts.scheme not in ("https", "ssh"):
         return ""
     user = f"{parts.username}@" if parts.scheme == "ssh" and parts.username else ""
-    revision = table(origin, "vcs_info").get("requested_revision")
+    checkout = table(origin, "vcs_info")
+    revision = checkout.get("requested_revision") or checkout.get("commit_id")
     place = f"{parts.scheme}://{user}{parts.netloc.rpartition('@')[2]}{parts.path}"
     return f"{place}@{revision}" if revision else place

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import shlex
 from collections.abc import Iterator
 
 from single_flight_init import kinds, python_dependency
@@ -59,10 +60,12 @@ def _propose_tasks(
         r"(?m)^from single_flight import .*\bsingle_flight\b(?! as)", document.text
     )
     _decorate(document, tree, {function: job.options for function, job in shared.values()})
-    loads_us = bool(imported) or python_dependency.add(project, document, host)
+    is_enough = bool(imported) or python_dependency.add(project, document, host)
     for name, (function, job) in shared.items():
         guard_programs(project, job)
-        if not (loads_us or job.kind is Kind.SERVER):
+        if is_enough or job.kind is Kind.SERVER:
+            project.plan.shared.append(shlex.join([*project.launcher(host), *flags, name]))
+        else:
             if any(map(_chains, function.decorator_list)):
                 job = job._replace(options={k: v for k, v in job.options.items() if k == "lock"})
             typed = (f"{command} {name}" for command in commands)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from single_flight import api
-from single_flight_init import config, kinds
+from single_flight_init import builds, config, kinds
 from single_flight_init.kinds import Job, Kind, Options
 from single_flight_init.plan import Plan
 
@@ -89,7 +89,7 @@ class PythonProject:
         for path in (f"{venv}/{bin}" for venv in (".venv", "venv") for bin in ("bin", "Scripts")):
             if shutil.which(program, path=self.folder / path):
                 return [*self.runner, program] if self.manager else [f"{path}/{program}"]
-        return [program] if ways or (not self.manager and shutil.which(program)) else []
+        return [program] if ways else []  # A teammate may lack what is only on this PATH.
 
     def launcher(self, program: str, package: str = "") -> list[str]:
         """The same for a task runner, which need not be in the project's environment."""
@@ -134,6 +134,8 @@ class PythonProject:
     @cached_property
     def uses_database(self) -> bool:
         """Whether its tests may reach a database server, which no key can see."""
+        if any(member.uses_database for member in self.members):
+            return True
         if any(_DATABASE_PACKAGES.fullmatch(package_of(line)) for _, line in self.requirements):
             return True
         globs = [f"{up}*settings*{name}" for up in ("*/", "*/*/") for name in (".py", "/*.py")]
@@ -142,18 +144,19 @@ class PythonProject:
 
     def judge(self, name: str, commands: list[list[str]]) -> Job:
         """Classify a task, with what only the project's settings tell."""
-        return self.refine(kinds.classify(name, commands), commands)
-
-    def refine(self, job: Job, commands: list[list[str]]) -> Job:
+        commands = [["unittest", *argv] if _is_django_suite(argv) else argv for argv in commands]
+        job = kinds.classify(name, commands)
         if job.kind not in (Kind.CHECK, Kind.IDEMPOTENT):
             return job
         inner = [api.innermost(argv) for argv in commands]
         locks = items(job.options.get("lock"))
-        if any(map(_tests, inner)) and self.uses_database:
+        programs = {argv[0] for argv in inner} | {*re.split(r"[^a-z]+", name)}
+        if programs & {"pytest", "unittest", "test", "tests"} and self.uses_database:
             return Job(Kind.IDEMPOTENT, {"lock": sorted({"repo:test-db", *locks})}, job.programs)
         if any(argv[:2] == ["ruff", "check"] for argv in inner) and self._ruff_fixes():
             return Job(Kind.IDEMPOTENT, {}, job.programs)
-        if inner and all(folders := [self._built_folder(argv) for argv in inner]):
+        folders = [self._built_folder(argv) for argv in inner]
+        if folders and all(name and builds.is_generated(self.folder, name) for name in folders):
             return job._replace(options=job.options | {"outputs": sorted({*folders})})
         return job
 
@@ -191,9 +194,10 @@ class PythonProject:
         return [] if outside else list(self.folder.glob(glob))
 
 
-def _tests(argv: list[str]) -> bool:
+def _is_django_suite(command: list[str]) -> bool:
+    argv = api.innermost(command)
     django = any(word.endswith(("manage.py", "django-admin", "django")) for word in argv[:2])
-    return argv[0] in ("pytest", "unittest") or (django and "test" in argv)
+    return django and "test" in argv[1:3] and not {"coverage", "--keepdb"} & {*command}
 
 
 def _text(path: Path) -> str:

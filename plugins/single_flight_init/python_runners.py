@@ -76,7 +76,7 @@ def _just_commands(recipes: dict[str, re.Match[str]], name: str, seen: set[str])
     if name in seen or not (recipe := recipes.get(name)) or "#!" in recipe["body"]:
         return [[UNKNOWN]]
     script = re.sub(r"(?m)^[ \t@-]*(#.*)?", "", recipe["body"].replace("\\\n", " "))
-    for rest in re.findall(r"\*([\w-]+)(?![\w=-])", recipe["parameters"] or ""):
+    for rest in re.findall(r"""[*+]([\w-]+)(?:=''|="")?(?!\S)""", recipe["parameters"] or ""):
         script = re.sub(rf"\{{\{{ *{rest} *\}}\}}", "", script)  # The caller's own arguments.
     commands = [[UNKNOWN]] if re.search("script|no-cd|working-dir", recipe["attributes"]) else []
     for needed in recipe["needs"].replace("&&", " ").split():

@@ -31,12 +31,21 @@ def propose(project: PythonProject) -> None:
         guard_programs(project, job)
         locks = [lock for lock in items(job.options.get("lock")) if kinds.DEPENDENCIES not in lock]
         options: Options = job.options | {"lock": [*locks, f"{_LOCK}:shared"]}
-        command = [*project.launcher("tox"), "-e", environment]
-        name = project.add_task(f"tox-{environment}", command, options)
+        name = project.add_task(f"tox-{environment}", [*_tox(project), "-e", environment], options)
         options.pop("outputs", None)  # Other arguments may send them elsewhere.
         plan.guard([f"tox -e {environment}"], {"name": name, **options})
     if all_shared:  # Any other call may use any of the virtualenvs.
         plan.guard(["tox"], {"lock": [_LOCK]})
+
+
+def settings_text(project: PythonProject) -> str:
+    return project.read("tox.ini") + project.read("tox.toml") + str(project.tools.get("tox", ""))
+
+
+def _tox(project: PythonProject) -> list[str]:
+    command = project.launcher("tox")
+    needs_plugin = command[0] == "uvx" and "uv-venv" in settings_text(project)
+    return ["uvx", "--with", "tox-uv", "tox"] if needs_plugin else command
 
 
 def _environments(project: PythonProject) -> Environments:

@@ -71,9 +71,9 @@ def test_django(project):
     project.write(".gitignore", "db.sqlite3\n")
     case = "from django import test\nclass It(test.TestCase):\n def test(self): pass"
     project.write("test_it.py", case)
-    script = "for name in migrate test test; do single-flight run $name; done"
+    script = "for name in migrate test; do single-flight run $name; done"
     calls = shell(project, f"python -m django startproject site_ .\n{script}")
-    assert [how for how, _ in calls] == ["running", "running", "reused"]
+    assert [how for how, _ in calls] == ["running"] * 2
 
 
 @pytest.fixture

@@ -64,6 +64,7 @@ def test_a_django_suite_on_a_server_takes_turns_and_is_not_reused(scratch, engin
     assert rules["manage.py migrate"] == {"lock": ["repo:db"]}
     in_turn = {"lock": ["repo:test-db", "worktree:deps:shared"]}
     assert rules["manage.py test"] == (CHECK if engine == "sqlite3" else in_turn)
+    assert ("--reuse" in scratch.read("Makefile")) == (engine == "sqlite3")
 
 
 TOX_INI = """\
@@ -137,3 +138,12 @@ def test_one_init_covers_a_uv_workspace(scratch, learns):
     assert "reuse" not in tasks["api:test"] | rules["pytest"]
     assumed = learns == "0" or sys.platform != "linux"
     assert tasks["core:test"].get("inputs") == (["libs/core", "conftest.py"] if assumed else None)
+
+
+def test_tox_is_fetched_with_its_plugin_and_keeps_the_tools_that_only_it_installs(scratch):
+    settings = "[tox]\nenv_list = a\n[testenv]\nrunner = uv-venv-lock-runner\n"
+    settings += "commands = coverage run -m pytest\n"
+    scratch.uninstall("git")
+    files = {"pyproject.toml": 'dependency-groups.test = ["pytest"]', "uv.lock": ""}
+    _, commands, _, _ = adopt(scratch, files | {"tox.ini": settings})
+    assert commands == {"tox-a": "uvx --with tox-uv tox -e a", "install": "uv sync --inexact"}
