@@ -4,9 +4,9 @@ import sys
 from collections.abc import Sequence
 
 from single_flight import api
+lazy from single_flight_learn.checking import Checker
 lazy from single_flight_learn.notes import tell_outer_flights
 lazy from single_flight_learn.support import why_untraceable
-lazy from single_flight_learn.world import World
 
 if sys.platform == "linux":
     lazy from single_flight_learn.tracer import PathTracer, has_input
@@ -21,14 +21,14 @@ class LearnedSource:
 
     def __init__(self, call: api.Call, workspace: api.Workspace) -> None:
         self._call, self._workspace = call, workspace
-        self._world: World | None = None
+        self._checker: Checker | None = None
 
     def facts(self) -> Sequence[api.Read]:
         return ()
 
     def check(self, reads: Sequence[api.Read]) -> api.Miss | None:
-        self._world = self._world or World(self._call, self._workspace)
-        if not (miss := self._world.check(reads)):
+        self._checker = self._checker or Checker(self._call, self._workspace)
+        if not (miss := self._checker.check(reads)):
             tell_outer_flights(self._call.root, reads)
         return miss
 

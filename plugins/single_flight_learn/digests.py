@@ -15,7 +15,7 @@ _BLOCK = 1 << 20
 _LARGE = 256 << 20
 _TICK, _COARSEST = 12_000_000, 2_000_000_000  # Nanoseconds.
 _WITHOUT_WAITING = getattr(os, "O_NONBLOCK", 0)  # A file may have become a pipe.
-_MOST_KEPT = 100_000
+_FEW, _MOST_KEPT = 40, 100_000
 _INSTALLED = re.compile(rb"/(site-packages|node_modules)/").search
 _SETS_UP_A_VENV = re.compile(rb"(/pyvenv\.cfg|/(bin|shims)/[^/]+|\.pth|/_sysconfig[^/]*)$").search
 _HOW_IT_WAS_MADE = rb"(?m)^(prompt|command|uv) = .*\n"
@@ -59,6 +59,10 @@ def settled_status(path: bytes) -> os.stat_result | None:
     return status
 
 
+def is_settled(status: os.stat_result) -> bool:
+    return not _unsettled(status.st_ctime_ns)
+
+
 def _unsettled(stamp: int) -> int:
     tick = _TICK if stamp % 10**9 else _COARSEST
     age = time.time_ns() - stamp
@@ -98,14 +102,16 @@ class Digests:
         self._portable = workspace.relative if workspace.is_portable else None
         name = f"index/learned-{api.digest(workspace.landmarks)}"
         self._files = [f"{folder}/{name}" for folder in workspace.own]
-        record = next(filter(None, map(api.load_record, self._files)), {})
-        self._known: dict[int, str] = dict(
-            zip(record.get("stamps", ()), record.get("digests", ()), strict=True)
-        )
-        self._count = len(self._known)
+        self._known: dict[int, str] = {}
+        self._count = -1  # How many are on disk, once they have been loaded.
 
     def of(self, path: bytes, status: os.stat_result) -> str:
         """The digest of a file as it was with that status. It is empty if the file has changed."""
+        # A few small files are quicker to read than the digests of all.
+        if self._count < 0 and (len(self._known) > _FEW or status.st_size > _BLOCK):
+            record = next(filter(None, map(api.load_record, self._files)), {})
+            kept = dict(zip(record.get("stamps", ()), record.get("digests", ()), strict=True))
+            self._known, self._count = kept | self._known, len(kept)
         if digest := self._known.get(stamp := stamp_of(path, status)):
             return digest
         if status.st_size > _LARGE:
@@ -120,7 +126,7 @@ class Digests:
         return digest
 
     def save(self) -> None:
-        if len(self._known) != self._count:
+        if 0 <= self._count < len(self._known):
             self._count = len(self._known)
             stamps, digests = (
                 list(part)[-_MOST_KEPT:] for part in (self._known, self._known.values())

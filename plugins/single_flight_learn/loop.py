@@ -108,7 +108,7 @@ class Loop:
     def _leave_the_leader(self) -> None:
         """Hold none of its locks or streams, and get none of its signals."""
         gc.disable()
-        os.setpgid(0, 0)
+        os.setsid()  # The scheduler shares time by session, and the task waits for us at each call.
         os.chdir("/")
         signal.set_wakeup_fd(-1)
         for number in (

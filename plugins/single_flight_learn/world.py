@@ -6,7 +6,6 @@ A digest is empty for a missing path, and otherwise starts with what was found.
 import functools
 import os
 import stat
-from collections.abc import Sequence
 
 from single_flight import api
 from single_flight_learn.digests import Digests, entries_of, status_of
@@ -23,14 +22,16 @@ class World:
         self.digests = Digests(workspace)
         self._now = functools.cache(self._describe_name)
 
-    def check(self, reads: Sequence[api.Read]) -> api.Miss | None:
-        try:
-            for _, name, was in reads:
-                if (now := self._now(name, was if was == PRESENT else was[:7] == LISTING)) != was:
-                    return api.Miss.of([self._change(name, was, now)])
+    def difference(self, name: str, was: str) -> api.Change | None:
+        now = self._now(name, was.partition(" ")[0])
+        return None if now == was else self._change(name, was, now)
+
+    def witness_of(self, name: str, was: str) -> bytes | None:
+        """The one path, if there is one, that must be written for a read to stop holding."""
+        if name[0] in _WORDS:
             return None
-        finally:
-            self.digests.save()
+        path = self.names.path_of(name)
+        return path if was.startswith(("file", LISTING)) else os.path.dirname(path)
 
     def describe(self, path: bytes, status: os.stat_result | None, listed: bool = False) -> str:
         if not status:
@@ -87,13 +88,16 @@ class World:
         path = os.path.normpath(f"{folder}/{report}")
         return report != ".coverage" and path in self._call.keys.files()
 
-    def _describe_name(self, name: str, how: str | bool) -> str:
+    def _describe_name(self, name: str, kind: str) -> str:
+        """`kind` is what the read had found there."""
         if name[0] == ALL_FILES:
             return self.describe_names()
         if name[0] in (ABOVE, ON_PATH):
             return (self.describe_above if name[0] == ABOVE else self.describe_on_path)(name[1:])
         status = status_of(path := self.names.path_of(name))
-        return PRESENT if how == PRESENT and status else self.describe(path, status, how is True)
+        return (
+            PRESENT if kind == PRESENT and status else self.describe(path, status, kind == LISTING)
+        )
 
     def _change(self, name: str, was: str, now: str) -> api.Change:
         if name[0] in _WORDS:

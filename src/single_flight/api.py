@@ -20,18 +20,20 @@ lazy from single_flight.model.latch import Latch
 lazy from single_flight.model.miss import Change, Miss
 lazy from single_flight.model.options import Options, parse_flags, parse_options
 lazy from single_flight.model.outcome import Outcome, outcome_of
+lazy from single_flight.model.reads import Reads
 lazy from single_flight.model.result import Result, Running, Store, Stored
 lazy from single_flight.model.sources import Access, Source, Trace, Tracer
 lazy from single_flight.model.tools import Tools
-lazy from single_flight.system.files import HOST
+lazy from single_flight.system.files import HOST, signature_of
 lazy from single_flight.system.paths import ancestors, within
 lazy from single_flight.system.processes import HIDDEN
 lazy from single_flight.system.signals import end_with_parent
 lazy from single_flight.system.startup import command_line
 lazy from single_flight.tree.harmless import is_cache, is_cache_path, is_log, is_report, is_scratch
+lazy from single_flight.tree.scan import signatures
 lazy from single_flight.workspace.config import load_config
 lazy from single_flight.workspace.folders import Workspace
-lazy from single_flight.workspace.state import digest, make_parent
+lazy from single_flight.workspace.state import digest, load_blobs, make_parent
 lazy from single_flight.workspace.state import load as load_record
 lazy from single_flight.workspace.state import save as save_record
 lazy from single_flight.workspace.switches import disabled
@@ -61,6 +63,7 @@ __all__ = [
     "Options",
     "Outcome",
     "Read",
+    "Reads",
     "Result",
     "Running",
     "SingleFlightError",
@@ -93,6 +96,7 @@ __all__ = [
     "is_report",
     "is_scratch",
     "launched",
+    "load_blobs",
     "load_config",
     "load_record",
     "make_parent",
@@ -104,6 +108,8 @@ __all__ = [
     "program_name",
     "run_command",
     "save_record",
+    "signature_of",
+    "signatures",
     "suggest",
     "within",
 ]

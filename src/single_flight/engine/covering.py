@@ -10,6 +10,7 @@ from single_flight.keys.sources import GIT, UNTRACED
 from single_flight.model.key import Key, Read
 from single_flight.model.miss import Miss
 from single_flight.model.outcome import CANCELLED, FINISHED, LOST, VOID, Outcome
+from single_flight.model.reads import Reads
 from single_flight.model.sources import ALL_NAMES
 from single_flight.output.fit import why_streams_differ
 from single_flight.tree.listing import touched_folder
@@ -72,10 +73,11 @@ class Covering:
         if header.worktree == self._call.root:
             if outcome.ending == FINISHED and outcome.status and self._regenerated:
                 return f"it may have failed as {min(self._regenerated)} was being written again"
-            return str(self._git_change(outcome.reads) or "")
+            return str(self._git_change(Reads(outcome.reads).only(GIT)) or "")
         if outcome.changed or outcome.ending == CANCELLED:
             return f"in the other worktree, {outcome.changed or 'it was cancelled'}"
-        return str((Miss("bound") if outcome.bound else self._keys.check(outcome.reads)) or "")
+        miss = Miss("bound") if outcome.bound else self._keys.check(Reads(outcome.reads))
+        return str(miss or "")
 
     def _git_change(self, reads: Sequence[Read]) -> Miss | None:
         if asked := {name: was for source, name, was in reads if source == GIT}:

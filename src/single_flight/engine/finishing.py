@@ -15,6 +15,7 @@ from single_flight.locks.usage import Used, record_usage
 from single_flight.model.call import Command
 from single_flight.model.events import Event
 from single_flight.model.outcome import FINISHED, KILLED, VOID, Outcome, outcome_of
+from single_flight.model.reads import Reads
 from single_flight.model.result import Result
 from single_flight.model.sources import Trace, Tracer
 from single_flight.model.units import show_size
@@ -77,7 +78,7 @@ class Finishing:
             outcome = outcome._replace(unstored=company)
         written = trace.writes if trace and not trace.gaps else None
         built = self._outputs.record(self._before, written) if self._outputs else None
-        reads = tuple(verified.reads if verified else ())  # No store can change a tuple.
+        reads = Reads.of(verified.reads if verified else ())
         result = Result(
             self._key.identity, reads, outcome, flight.id, time.time(), call.root,
             flight.size, flight.checksum, self._key.sandbox, flight.terminals,
@@ -89,7 +90,7 @@ class Finishing:
             stored = not outcome.unstored
         if not stored:
             keep_log(workspace, call.task.name, result._replace(reads=[]), self._log(flight))
-        outcome = outcome._replace(reads=reads)
+        outcome = outcome._replace(reads=reads.runs)
         assumed = "; ".join(trace.gaps) if trace else self._untraced
         learned = trace.reads if trace else ()
         last.remember(call, self._key, flight.path, outcome, stored, self._varied, assumed, learned)

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from single_flight.engine.context import MOST_OFFERS, Context
 from single_flight.flights.flight import CANCEL, ENDED, HEADER, Flight, Header, flights_of
 from single_flight.keys.sources import ASSUMED, UNTRACED
-from single_flight.locks import lineage
 from single_flight.model.key import Key, Read
 from single_flight.model.miss import Miss
 from single_flight.model.outcome import ORDERED
@@ -18,6 +17,7 @@ from single_flight.output.fit import why_streams_differ
 from single_flight.results.seal import is_intact
 lazy from single_flight.engine.covering import Covering
 lazy from single_flight.flights.servers import is_our_server
+lazy from single_flight.locks import lineage
 
 _MOST_REFUSALS = 20  # A store may offer another useless result each time that it is asked.
 _FAILURES = ("failed", "sandbox")  # A failure disproves the passes before it, in any store.

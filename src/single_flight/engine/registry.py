@@ -3,6 +3,7 @@
 import _thread
 import sys
 from collections.abc import Iterable
+from types import ModuleType
 
 import pluggy
 
@@ -10,8 +11,17 @@ from single_flight import hookspecs
 from single_flight.model.errors import UsageError
 from single_flight.system import discovery
 
+
+class _Manager(pluggy.PluginManager):
+    def parse_hookimpl_opts(self, plugin: object, name: str) -> pluggy.HookimplOpts | None:
+        """Most of a module's names are no hooks, and pluggy's own look at each is slow."""
+        if type(plugin) is ModuleType and not callable(vars(plugin).get(name)):
+            return None
+        return super().parse_hookimpl_opts(plugin, name)
+
+
 _lock = _thread.RLock()
-_manager = pluggy.PluginManager("single_flight")
+_manager = _Manager("single_flight")
 _manager.add_hookspecs(hookspecs)
 
 

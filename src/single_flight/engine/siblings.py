@@ -11,6 +11,7 @@ from single_flight.keys.sources import FILE
 from single_flight.locks.queueing import Request
 from single_flight.locks.usage import demand_of
 from single_flight.model.outcome import Outcome
+from single_flight.model.reads import Reads
 from single_flight.model.sources import Trace
 from single_flight.tree import harmless
 
@@ -36,7 +37,7 @@ def left_reports(context: Context, outcome: Outcome, trace: Trace | None) -> boo
         names = (name for name in names if not any(map(harmless.is_cache, name.split("/"))))
         left = any(os.path.isfile(os.path.join(context.call.root, name)) for name in names)
     else:
-        left = any(source == FILE and digest for source, _, digest in outcome.reads)
+        left = any(read.digest for read in Reads(outcome.reads).only(FILE))
     return left and not _shows_reports(context)
 
 

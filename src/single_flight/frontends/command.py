@@ -21,6 +21,8 @@ from single_flight.workspace.worktree import find_root
 lazy from single_flight.flights.servers import on_own_port
 lazy from single_flight.system.plain import run_plainly
 
+_DESCRIPTORS = ("/dev/fd/", "/dev/stdin", "/proc/self/fd/")
+
 
 def run_command(call: Call, config: Config | None = None) -> int:
     """Perform a call as the whole purpose of this process, and return its exit status."""
@@ -34,7 +36,7 @@ def run_command(call: Call, config: Config | None = None) -> int:
         except OSError as error:
             status = 127 if error.errno == errno.ENOENT else 126
             raise NoVerdict(f"cannot run {call.work.argv[0]}: {error.strerror}", status) from None
-    if any(re.search(r"/dev/(fd/|stdin)|/proc/self/fd/", word) for word in call.work.argv):
+    if any(path in word for word in call.work.argv for path in _DESCRIPTORS):
         call = call._replace(
             unshared=call.unshared or "an argument names one of the caller's descriptors"
         )

@@ -15,6 +15,7 @@ from single_flight.keys.sources import FILE, GIT
 from single_flight.model.call import Call, Function
 from single_flight.model.key import Key, Read
 from single_flight.model.outcome import Outcome
+from single_flight.model.reads import Reads
 from single_flight.system import files
 from single_flight.system.startup import started_with
 from single_flight.workspace import state
@@ -110,7 +111,7 @@ def remember(
         flight=os.path.basename(flight),
         varied=varied,
         sources=sorted(
-            {GIT, FILE} & {source for source, name, _ in outcome.reads if name != VARIABLES}
+            {read.source for read in Reads(outcome.reads).only(GIT, FILE) if read.name != VARIABLES}
         ),
         assumed=assumed,
     )
@@ -118,7 +119,7 @@ def remember(
     with contextlib.suppress(OSError):
         files.replace(f"{flight}.{MANIFEST}", last.manifest)
         if learned:
-            state.save(f"{folder}/{READS}", {"flight": last.flight, "reads": learned})
+            state.save(f"{folder}/{READS}", {"flight": last.flight, "runs": Reads.of(learned).runs})
         state.save(f"{folder}/last", last._asdict())
 
 
@@ -129,4 +130,4 @@ def read_last(workspace: Workspace, name: str) -> Last | None:
 
 def learned_reads(last: Last) -> list[Read]:
     record = state.load(f"{os.path.dirname(last.manifest)}/{READS}")
-    return [*map(Read._make, record["reads"])] if record and record["flight"] == last.flight else []
+    return [*Reads(record.get("runs", ()))] if record and record["flight"] == last.flight else []

@@ -58,4 +58,5 @@ def _commands(call: Call) -> Iterator[list[str]]:
     texts += words_of(call.arguments) if call.arguments != argv else ()
     if isinstance(call.work, Function):
         texts += [f"--{name}" for name, value in call.work.parameters.items() if value is True]
-    yield ["", *re.findall(r"(?<![^\s='\"])-[^\s'\"]+", " ".join(texts))]
+    if "-" in (text := " ".join(texts)):
+        yield ["", *re.findall(r"(?<![^\s='\"])-[^\s'\"]+", text)]

@@ -10,14 +10,20 @@ from single_flight.model.key import Facts, Memo
 from single_flight.system.files import SIGNATURE
 from single_flight.system.paths import relative_path, within
 from single_flight.tree import rows
-from single_flight.tree.content import SIZE, file_digest
 from single_flight.tree.memo import memoize
-from single_flight.tree.patterns import Pattern, lineage, matcher, parse_pattern, parse_patterns
 from single_flight.workspace import state
 from single_flight.workspace.folders import Workspace
+lazy from single_flight.tree.content import SIZE, file_digest
 lazy from single_flight.tree.files import Tree
 lazy from single_flight.tree.index import Snapshot
 lazy from single_flight.tree.listing import Listing, Selection, holds, named
+lazy from single_flight.tree.patterns import (
+    Pattern,
+    lineage,
+    matcher,
+    parse_pattern,
+    parse_patterns,
+)
 
 
 class InputFiles:

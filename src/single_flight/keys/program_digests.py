@@ -5,10 +5,10 @@ import os
 
 from single_flight.model.key import Memo
 from single_flight.system.paths import within
-from single_flight.tree.content import file_digest
 from single_flight.tree.memo import memoize
 from single_flight.workspace import state
 from single_flight.workspace.folders import Workspace
+lazy from single_flight.tree.content import file_digest
 
 _SMALL = 1 << 16
 

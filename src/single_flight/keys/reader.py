@@ -1,9 +1,7 @@
 """Reads a call's identity, and checks reads against the world as it is now."""
 
-import itertools
 import sys
 from collections.abc import Mapping, Sequence
-from operator import itemgetter
 from typing import NamedTuple
 lazy import subprocess
 
@@ -18,14 +16,15 @@ from single_flight.model.encoding import Unstable, encode
 from single_flight.model.errors import SingleFlightError, UsageError
 from single_flight.model.key import Facts, Key, Read
 from single_flight.model.miss import Miss
-from single_flight.model.sources import Source
+from single_flight.model.reads import Reads
 from single_flight.system import files
 from single_flight.system.paths import relative_path
-from single_flight.tree.content import file_digest
 from single_flight.workspace import state
 from single_flight.workspace.folders import Workspace
 lazy from single_flight.keys.assumed import Survey, take_survey
 lazy from single_flight.keys.landmarks import CALLER_VARIABLES
+lazy from single_flight.model.sources import Source
+lazy from single_flight.tree.content import file_digest
 
 
 class Recalled(NamedTuple):
@@ -112,14 +111,15 @@ class KeyReader:
             reads = [Read(source, name, digest) for source, (_, name, digest) in facts]
             if not all(type(field) is str for read in reads for field in read):
                 raise TypeError("a read's name and digest must be text")
+            Reads.of(reads)  # It refuses what cannot be kept.
         except Exception as error:
             return [_failure(error)]
         return [self._failure] if self._failure else reads
 
     def check(self, reads: Sequence[Read]) -> Miss | None:
         """Why some of these reads no longer hold."""
-        for name, group in itertools.groupby(reads, itemgetter(0)):
-            own = [*map(Read._make, group)]
+        for name, text in Reads.of(reads).runs:
+            own = Reads([(name, text)])
             if name == FAILED:
                 return Miss("source", [own[0].name])
             if name not in self._sources:

@@ -6,9 +6,9 @@ from single_flight.keys.inputs import InputFiles
 from single_flight.model.call import Call
 from single_flight.model.key import Read
 from single_flight.model.miss import Change, Miss
-from single_flight.model.sources import Source
 from single_flight.workspace.folders import Workspace
 lazy from single_flight.keys.gitstate import git_state, tell_outer_flight
+lazy from single_flight.model.sources import Source
 
 # A result's first read is the digest of all its assumed reads. If it was traced, that read comes
 # from the second source, and counts only for a call that has `learn` off.

@@ -12,9 +12,9 @@ from single_flight.model.latch import Latch
 from single_flight.system import files
 from single_flight.system.paths import within
 from single_flight.workspace import state
-from single_flight.workspace.removal import Removal
 from single_flight.workspace.worktree import STATE, cache_folder
 lazy from single_flight.system.anchor import Anchor
+lazy from single_flight.workspace.removal import Removal
 
 
 @hookimpl(trylast=True)

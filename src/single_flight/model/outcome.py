@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 lazy import signal
 
-from single_flight.model.key import Read
-
 # How a flight can end. Only the first is a verdict, and its status says which.
 FINISHED = "finished"
 KILLED = "killed"
@@ -38,7 +36,7 @@ class Outcome(NamedTuple):
     seconds: float = 0
     cpu: float = 0
     peak: int = 0
-    reads: Sequence[Read] = ()  # Its result's, for followers to check.
+    reads: Sequence[Sequence[str]] = ()  # The runs of its result's `Reads`, for followers to check.
 
     @property
     def passed(self) -> bool:

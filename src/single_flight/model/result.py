@@ -34,7 +34,7 @@ class Result(NamedTuple):
         fields = {
             name: dict(v) if isinstance(v, frozendict) else v for name, v in self._asdict().items()
         }
-        return fields | {"outcome": self.outcome._asdict()}
+        return fields | {"outcome": self.outcome._asdict(), "reads": list(self.reads)}
 
     @classmethod
     def of_record(cls, record: Mapping[str, Any]) -> Result:

@@ -4,6 +4,7 @@ import contextlib
 import os
 from collections.abc import Iterable
 
+from single_flight.model.reads import Reads
 from single_flight.model.result import Result
 from single_flight.output.log import blocks
 from single_flight.system import files
@@ -18,7 +19,10 @@ def write_result(path: str, result: Result, body: Iterable[bytes]) -> int:
     try:
         with open(state.create(draft), "wb") as file:
             file.writelines(body)
-            record = b"".join(state.pack(result.record()))
+            runs = Reads.of(result.reads).runs
+            fields = result._replace(reads=()).record() | {"sources": [run[0] for run in runs]}
+            texts = [text.encode(errors="surrogatepass") for _, text in runs]
+            record = b"".join(state.pack(fields, texts))
             file.write(record + len(record).to_bytes(_FOOT))
             size = file.tell()
         files.replace(draft, path)
@@ -35,5 +39,7 @@ def read_result(path: str) -> Result | None:
         size = int.from_bytes(b"".join(blocks(file, end, _FOOT)))
         trusted = files.is_mine(status) and size <= end
         if trusted and (found := state.unpack(b"".join(blocks(file, end - size, size)))):
-            return Result.of_record(found[0])
+            fields, texts = found[0], (text.decode(errors="surrogatepass") for text in found[1])
+            reads = Reads(zip(fields.pop("sources", ()), texts, strict=True))
+            return Result.of_record(fields)._replace(reads=reads)
     return None

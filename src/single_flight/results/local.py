@@ -12,6 +12,7 @@ from single_flight.model.outcome import MERGED
 from single_flight.model.result import Result, Store, Stored
 from single_flight.model.units import show_size
 from single_flight.results.file import read_result, write_result
+from single_flight.results.seal import reads_digest
 from single_flight.system import files
 from single_flight.workspace import state
 from single_flight.workspace.folders import Workspace
@@ -85,7 +86,8 @@ class LocalStore:
 def _variant(result: Result) -> str:
     """A result replaces an older one that would serve only the same callers."""
     outcome = result.outcome
-    return state.digest([result.reads, outcome.layout == MERGED, outcome.bound and result.worktree])
+    serves = [outcome.layout == MERGED, outcome.bound and result.worktree]
+    return state.digest([reads_digest(result), serves])
 
 
 def _is_writable(folder: str) -> bool:

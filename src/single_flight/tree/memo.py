@@ -10,10 +10,10 @@ from typing import Any
 from single_flight.model.key import Memo
 from single_flight.system import files
 from single_flight.tree import scan
-from single_flight.tree.clock import Clock
-from single_flight.tree.listing import UNREAD
 from single_flight.workspace import state
 from single_flight.workspace.folders import Workspace
+lazy from single_flight.tree.clock import Clock
+lazy from single_flight.tree.listing import UNREAD
 
 _FORMAT = 4
 

@@ -137,3 +137,8 @@ def save(
 def load(path: str, version: int = VERSION) -> dict[str, Any] | None:
     found = unpack(read(path), version)
     return found[0] if found else None
+
+
+def load_blobs(path: str) -> list[bytes] | None:
+    found = unpack(read(path))
+    return found[1] if found else None
