@@ -42,7 +42,7 @@ _HEAVY += " vue-tsc"
 _CHECKERS = {
     **dict.fromkeys(f"{_HEAVY} flake8 oxlint pyrefly stylelint ty unittest".split(), ""),
     **dict.fromkeys(COMPILERS, "--noEmit"),
-    **dict.fromkeys(("ava", "knip", "standard", "xo"), ""),
+    **dict.fromkeys(("ava", "knip", "standard", "tsd", "uvu", "xo"), ""),
     "biome": "check ci lint",
     "black": "--check",
     "isort": "--check --check-only",
@@ -160,7 +160,7 @@ def _checks(argv: list[str]) -> bool:
 
 
 def _watches(argv: list[str]) -> bool:
-    short = argv[0] in ("tsc", "vue-tsc", "vitest", "mocha") and {"-w", "watch", "dev"} & {*argv}
+    short = argv[0] in (*COMPILERS, "ava", "mocha", "vitest") and {"-w", "watch", "dev"} & {*argv}
     # On a terminal these watch unasked, and an agent's call would wait behind a person's.
     unasked = argv[0] == "vitest" or argv[:2] in (["react-scripts", "test"], ["ng", "test"])
     once = {"run", "--run", "--watch=false", "--watchAll=false", "--no-watch"} & {*argv}

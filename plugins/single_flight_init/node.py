@@ -22,13 +22,14 @@ _INSTALL_VERBS = {
     "yarn": "install add remove up upgrade",
 }
 _LIFECYCLE = re.compile(r"(pre|post)?(install|uninstall|prepare|pack|publish|version)(Only)?")
+_SAMPLES = re.compile(r"_*(example|fixture|sample|starter|template)s?_*|template-.*")
 _PRUNED = "`turbo prune` would leave single-flight-run behind"
 
 
 def propose(plan: Plan) -> None:
     if not plan.has("package.json", "tsconfig.json"):
         return
-    workspace = packages.find(plan)
+    workspace = _without_samples(plan, packages.find(plan))
     manager = _manager(plan, workspace[0])
     if indented := re.search(r'(?m)^([ \t]+)"', workspace[0].document.text):
         plan.indent = indented[1]
@@ -49,7 +50,7 @@ def propose(plan: Plan) -> None:
         if job.kind is not Kind.OTHER or job.options:
             _guard_script(plan, manager, name, job, jobs)
     plan.guard_programs([job for _, _, job in jobs])
-    if plan.has("tsconfig.json") and len(workspace) == 1:
+    if plan.has("tsconfig.json") and not packages.member_patterns(plan):
         _add_typecheck(plan, manager, workspace[0], jobs)
     if plan.has("package.json"):
         options = kinds.install(manager).options
@@ -61,6 +62,17 @@ def propose(plan: Plan) -> None:
 
 
 type _Jobs = list[tuple[Package, str, Job]]
+
+
+def _without_samples(plan: Plan, workspace: list[Package]) -> list[Package]:
+    kept = []
+    for package in workspace:
+        place = package.folder.relative_to(plan.folder)
+        if any(map(_SAMPLES.fullmatch, place.parts)):
+            plan.leave(place.as_posix(), "it may be copied out of the project")
+        else:
+            kept.append(package)
+    return kept
 
 
 def _manager(plan: Plan, package: Package) -> str:
@@ -88,11 +100,15 @@ def _job(plan: Plan, workspace: list[Package], package: Package, name: str) -> J
 
 def _is_pruned(plan: Plan, workspace: list[Package], package: Package) -> bool:
     """`turbo prune` copies each member whole, but from the root only the files that it knows."""
-    return package is workspace[0] and len(workspace) > 1 and _has_turbo(plan)
+    return package is workspace[0] and _has_turbo(plan) and bool(packages.member_patterns(plan))
 
 
 def _has_turbo(plan: Plan) -> bool:
     return plan.has("turbo.json", "turbo.jsonc")
+
+
+def _has_knip(package: Package) -> bool:
+    return "knip" in package.document.text or any(package.folder.glob("*knip.*"))
 
 
 def _wrap(plan: Plan, workspace: list[Package], package: Package, name: str, job: Job) -> None:
@@ -109,7 +125,7 @@ def _wrap(plan: Plan, workspace: list[Package], package: Package, name: str, job
     task = re.sub(r"[^\w:./@-]", "-", task)
     ending = shim.ending(script)
     # knip finds a project's tools and entry files in its scripts, and sees through no wrapper.
-    if any("knip" in each.document.text or [*each.folder.glob("*knip.*")] for each in workspace):
+    if _has_knip(package) or _has_knip(workspace[0]):
         json_edit.add(package.document, ["scripts"], shim.PLAIN + name, script)
         ending = f"--script {shim.PLAIN}{name}"
     start = shim.start(home, package.folder, task, job.options)

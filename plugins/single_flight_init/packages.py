@@ -36,16 +36,21 @@ class Package(NamedTuple):
 def find(plan: Plan) -> list[Package]:
     """The project's own package first, and then the members of its workspace."""
     own = read(plan, plan.folder)
-    patterns = node_manifest(own.document.text.encode())["members"]
-    patterns += pnpm_members(plan.open(plan.folder / "pnpm-workspace.yaml").text.encode())
     members: set[Path] = set()
-    for pattern in patterns:
+    for pattern in member_patterns(plan):
         found = set(_holding_packages(plan.folder, Path(pattern.removeprefix("!")).parts))
         members = members - found if pattern.startswith("!") else members | found
     # A submodule is another project, and a link may lead anywhere.
     ours = (each for each in members if api.find_root(str(each), str(each)) == str(plan.root))
     inside = (each for each in ours if each == each.resolve() and plan.folder in each.parents)
     return [own, *(read(plan, folder) for folder in sorted(inside))]
+
+
+def member_patterns(plan: Plan) -> list[str]:
+    package, settings = (plan.folder / name for name in ("package.json", "pnpm-workspace.yaml"))
+    patterns = node_manifest(plan.open(package).text.encode())["members"]
+    patterns += pnpm_members(plan.open(settings).text.encode())
+    return [pattern for pattern in patterns if pattern.strip("./")]
 
 
 def read(plan: Plan, folder: Path) -> Package:

@@ -1,5 +1,6 @@
 """Judges each package script, with what only its package and its workspace can tell."""
 
+import contextlib
 import os
 import re
 import sys
@@ -11,6 +12,7 @@ from single_flight_init.kinds import Job, Kind, Options
 from single_flight_init.packages import Package
 from single_flight_init.plan import Plan
 
+_TASK_TABLES = {"turbo.json": "tasks", "turbo.jsonc": "tasks", "nx.json": "targetDefaults"}
 _DATABASES = {"@prisma/client", "mongodb", "mongoose", "mssql", "mysql", "mysql2", "pg", "postgres"}
 _DATABASES |= {"ioredis", "redis"}
 # With these, each run of a suite has a database of its own.
@@ -56,9 +58,11 @@ def refine(package: Package, name: str, job: Job, commands: list[list[str]]) -> 
 def around(plan: Plan, workspace: list[Package], caller: Package) -> Options:
     """Options for a call of turbo or nx. Unless its outputs are excluded, they pass for edits."""
     written = []
-    for file, table in (("turbo.json", "tasks"), ("nx.json", "targetDefaults")):
+    for file, table in _TASK_TABLES.items():
         for each in workspace:
-            tasks = json_edit.load(plan.open(each.folder / file)).get(table)
+            tasks = None
+            with contextlib.suppress(api.UsageError):  # These tools allow more than JSON does.
+                tasks = json_edit.load(plan.open(each.folder / file)).get(table)
             for task in tasks.values() if isinstance(tasks, dict) else ():
                 declared = task.get("outputs") if isinstance(task, dict) else None
                 written += declared if isinstance(declared, list) else []
@@ -96,13 +100,12 @@ def _inputs(workspace: list[Package], package: Package, commands: list[list[str]
     if any('"paths"' in text for text in texts) or any(".." in " ".join(c) for c in commands):
         return []
     folders = {member.folder for member in members}
-
-    def whole(folder: Path) -> Path:
-        beside = (path for path in folder.parent.iterdir() if not api.is_cache(path.name))
-        return folder.parent if folders.issuperset(beside) else folder
-
-    others = sorted({whole(folder) for folder in folders} - {package.folder})
-    left_out = [f"!{_relative(folder, package.folder)}" for folder in others]
+    others = folders - {package.folder}
+    for parent in {folder.parent for folder in folders}:
+        beside = {path for path in parent.iterdir() if not api.is_cache(path.name)}
+        if beside <= folders:  # Naming it keeps the script short.
+            others = (others - beside) | {parent}
+    left_out = [f"!{_relative(folder, package.folder)}" for folder in sorted(others)]
     return [_relative(root.folder, package.folder), *left_out, "."]
 
 

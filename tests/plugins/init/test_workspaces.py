@@ -26,10 +26,12 @@ def workspace(scratch, root, members):
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, scripts also get inputs")
 def test_one_init_covers_a_workspace(scratch):
     workspace(scratch, {"test": "npm test --workspaces"}, {"test": "jest", "ship": "./ship"})
+    scratch.write({"libs/template/package.json": {"scripts": {"test": "jest"}}})
     scratch.env["SINGLE_FLIGHT_LEARN"] = "1"
     said = scratch.adopt()
     wrapped = f"node ../../single-flight-run --name=libs/b/test --reuse {SHARED} -- jest"
     assert [scripts(scratch, f"libs/{name}")["test"] for name in ("b", "old")] == [wrapped, "jest"]
+    assert "since it may be copied out of the project: libs/template\n" in said
     assert "since it only calls other scripts: test\n" in said
     assert "since init cannot tell what it does: ship\n" in said
     assert {path.name for path in scratch.files() if "libs" in path.parts} == {
