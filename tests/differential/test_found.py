@@ -73,3 +73,37 @@ def test_asking_git_is_no_gap(project):
     assert project.run(call).how == "reused"
     project.git("commit", "-qam", "more")
     assert project.run(call).out == "more\n"
+
+
+def test_a_listing_has_kinds_of_entry_and_tracked_names_of_reports(project):
+    project.write("src/a", "")
+    call = shell_task(project, "find src -type f | sort")
+    assert project.run(call).out == "src/a\n"
+    project.write("src/test-report.test.ts", "")
+    project.commit()
+    assert project.run(call).out == "src/a\nsrc/test-report.test.ts\n"
+    (project.root / "src/a").unlink()
+    (project.root / "src/a").symlink_to("../input.txt")
+    assert project.run(call).out == "src/test-report.test.ts\n"
+
+
+def test_reads_that_a_witness_has_vouched_for_still_see_each_change(project):
+    files = [project.write(f"src/{number}", "") for number in range(60)]
+    (link := project.root / "link").symlink_to("src/0")
+    call = shell_task(project, "cat src/* link; cat new 2>/dev/null; true")
+    project.run(call)
+
+    def relink():
+        link.unlink()
+        link.symlink_to("src/7")
+
+    for change, out in (
+        (lambda: files[7].write_text("a"), "a"),
+        (relink, "aa"),
+        (lambda: project.write("new", "b"), "aab"),
+        (lambda: project.write("src/z", "c"), "acab"),
+    ):
+        assert project.run(call).how == "reused"
+        change()
+        assert project.run(call).out == out
+    assert [*project.root.glob(".single-flight/*/index/proof-*")]

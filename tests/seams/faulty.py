@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 from single_flight import api
+from single_flight.results.seal import sealed
 
 PLACE = Path(os.environ["CONTROLS"])
 FAULT = (PLACE / "fault").read_text()
@@ -26,8 +27,7 @@ def reach(point):
 
 def forged(result, **fields):
     """As if a flight had stored it, so that the checks behind the seal are reached."""
-    result = result._replace(**fields, checksum=result.checksum.split()[0])
-    return result._replace(checksum=f"{result.checksum} {api.digest(result.record())}")
+    return sealed(result._replace(**fields))
 
 
 def with_output(result, path, **links):

@@ -68,9 +68,12 @@ class Comparison:
 
     def _differences(self, old: Manifest) -> list[Change]:
         toolchain = {*old.toolchain, *self._keys.key.toolchain}
+        found = differences(old, self._keys.survey().manifest())
+        scripts = {f"script {posixpath.basename(c.name)}" for c in found if c.kind == "file"}
         return [
             change
-            for change in differences(old, self._keys.survey().manifest())
+            for change in found
+            if change.name not in scripts  # It is named as a file.
             if change.kind in ("call", "variable")
             or self._breaks_a_read(change)
             or change.name in toolchain

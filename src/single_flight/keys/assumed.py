@@ -6,6 +6,7 @@ from typing import NamedTuple
 from pluggy import HookRelay
 
 from single_flight.keys.arguments import named_arguments
+from single_flight.keys.asking import ask
 from single_flight.keys.inputs import InputFiles
 from single_flight.keys.outside import source_files
 from single_flight.keys.packages import package_folders, python_packages
@@ -65,7 +66,7 @@ def take_survey(
         )
         facts += [_source_in(call, inputs, folder, imported=True) for folder in places.imported]
         facts += [_source_in(call, inputs, path, imported=False) for path in places.named]
-        packages, watched = merged([*facts, *hook.single_flight_packages(call=call)])
+        packages, watched = merged([*facts, *ask(hook.single_flight_packages, call=call)])
     snapshot, watched = tree.snapshot, {**key.watched, **watched, **inputs.stamps}
     for link, text in snapshot.listing.links.items():
         packages[link] = "#" + state.digest(programs.workspace.relative(text))

@@ -8,6 +8,7 @@ lazy import subprocess
 from pluggy import HookRelay
 
 from single_flight.keys import environment
+from single_flight.keys.asking import ask
 from single_flight.keys.inputs import InputFiles
 from single_flight.keys.programs import Places, Programs, merged
 from single_flight.keys.sources import FAILED, built_in_sources
@@ -42,7 +43,9 @@ class KeyReader:
         self, call: Call, workspace: Workspace, hook: HookRelay, recalled: Recalled | None = None
     ) -> None:
         self.inputs = InputFiles(
-            call, workspace, lambda entry: hook.single_flight_inputs(call=self.call, entry=entry)
+            call,
+            workspace,
+            lambda entry: ask(hook.single_flight_inputs, call=self.call, entry=entry),
         )
         self.call: Call = call._replace(root=workspace.root, keys=self.inputs)
         self.key = Key()
@@ -71,7 +74,7 @@ class KeyReader:
         self._sources = self._plugins | {source.name: source for source in own}
         request = request or self._request()
         env = dict(call.env)
-        hook.single_flight_environment(call=call, env=env)
+        ask(hook.single_flight_environment, call=call, env=env)
         self._programs = programs = Programs(call, workspace, environment.search_path(env))
         self._places = (self._recalled and self._recalled.places) or programs.places()
         variables = self._variables(env)
@@ -80,7 +83,7 @@ class KeyReader:
             for path in call.task.files
         }
         facts = [Facts(defined, call.task.files), programs.facts(self._places.programs)]
-        toolchain, watched = merged([*facts, *hook.single_flight_key(call=call)])
+        toolchain, watched = merged([*facts, *ask(hook.single_flight_key, call=call)])
         asked = state.digest([request, variables])
         # No two machines have the same programs, so there `PATH` is among the reads instead.
         common = variables | {"PATH": ""} if workspace.is_portable else variables
