@@ -9,7 +9,7 @@ import stat
 
 from single_flight import api
 from single_flight_learn.digests import Digests, entries_of, status_of
-from single_flight_learn.names import ABOVE, ALL_FILES, ON_PATH, Names
+from single_flight_learn.names import ABOVE, ALL_FILES, LANDMARK, ON_PATH, Names
 
 FOLDER, LISTING, PRESENT = "folder", "listing", "present"
 _WORDS = {ABOVE: "{} above the worktree", ON_PATH: "{} on PATH", ALL_FILES: "the list of files"}
@@ -95,6 +95,8 @@ class World:
         if name[0] in (ABOVE, ON_PATH):
             return (self.describe_above if name[0] == ABOVE else self.describe_on_path)(name[1:])
         status = status_of(path := self.names.path_of(name))
+        if status and name[0] == LANDMARK and self.names.name_of(path)[0] == "~":
+            return "private"  # A shared result must not probe the home folder under another name.
         return (
             PRESENT if kind == PRESENT and status else self.describe(path, status, kind == LISTING)
         )

@@ -54,8 +54,14 @@ def single_flight_run(call: Call, key: Key) -> Command | Function | None:
 
 
 @hookspec
-def single_flight_store(call: Call, workspace: Workspace) -> Store | None:
-    """Provide a store for a call that has `reuse`. Each result is put in every store."""
+def single_flight_store(
+    call: Call, workspace: Workspace, is_current: Callable[[str], bool]
+) -> Store | None:
+    """Provide a store for a call that has `reuse`. Each result is put in every store.
+
+    Once results are asked for, `is_current` says of the digest of a result's first read whether the
+    worktree is as it was then. If not, and that read's source is `assumed`, the result is stale.
+    """
 
 
 @hookspec

@@ -32,7 +32,7 @@ def install(home):
         subprocess.run([*uv, *into, *PYPI], check=True)
         subprocess.run([*uv, *into, "--no-deps", "--target", home / "django", DJANGO], check=True)
         (home / "ready").touch()
-    ours = ["--compile-bytecode", "--reinstall-package", "single-flight", REPOSITORY]
+    ours = ["--compile-bytecode", "--reinstall-package", "single-flight", f"{REPOSITORY}[remote]"]
     subprocess.run([*uv, *into, *ours], check=True)
 
 

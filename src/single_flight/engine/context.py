@@ -10,9 +10,11 @@ from single_flight.engine import registry
 from single_flight.keys import environment
 from single_flight.keys.conduct import writing_word
 from single_flight.keys.reader import KeyReader, Recalled
+from single_flight.keys.sources import ASSUMED
 from single_flight.model.call import Call
 from single_flight.model.config import Config
 from single_flight.model.errors import UsageError, suggest
+from single_flight.model.key import Read
 from single_flight.model.latch import Latch
 from single_flight.model.result import Store
 from single_flight.results.local import LocalStore
@@ -32,6 +34,10 @@ class Context(NamedTuple):
     stores: list[Store]
     say: Callable[[str], None]
     faults: list[str]  # What plugins have raised. Only the first is told.
+
+    @property
+    def uploads_to(self) -> list[Store]:
+        return [s for s in self.stores if s.remote and not getattr(s, "read_only", False)]
 
     @contextlib.contextmanager
     def surviving(self, what: str) -> Iterator[None]:
@@ -63,7 +69,11 @@ def open_context(
     context = Context(keys.call, workspace, keys, hook, [], say, [])
     if call.options.reuse and not call.unshared:
         with context.surviving("a store"):
-            found = hook.single_flight_store(call=keys.call, workspace=workspace)
+            found = hook.single_flight_store(
+                call=keys.call,
+                workspace=workspace,
+                is_current=lambda digest: not keys.check([Read(ASSUMED, "", digest)]),
+            )
             context.stores.extend(sorted(found, key=lambda store: bool(store.remote)))
         if context.faults:  # The local store must still hear of a failure that disproves a pass.
             context.stores.append(LocalStore(workspace))

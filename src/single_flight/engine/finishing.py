@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from single_flight.engine.context import MOST_OFFERS, Context, cause_of
 from single_flight.engine.siblings import had_company, left_reports
@@ -23,6 +23,7 @@ from single_flight.output.log import blocks
 from single_flight.results.logs import LONGEST_LOG, keep_log
 from single_flight.results.seal import sealed
 from single_flight.workspace import state
+lazy from single_flight.engine.sharing import Upload
 lazy from single_flight.results.housekeeping import tidy
 lazy from single_flight.results.outputs import Built, Outputs
 
@@ -40,11 +41,12 @@ class Finishing:
         private: str,
         varied: list[list[str]],
         untraced: str,
+        upload: Upload | None,
     ) -> None:
         self._context, self._call, self._key = context, context.call, context.keys.key
         self._reads, self._tracer = reads, tracer
         self._private, self._varied, self._untraced = private, varied, untraced
-        self._began = time.time()
+        self._began, self._upload = time.time(), upload
         self._outputs = None
         if self._call.options.outputs:
             self._outputs = Outputs(self._call, context.workspace, self._key.call)
@@ -105,6 +107,13 @@ class Finishing:
         tidy(workspace)
         return outcome
 
+    def will_upload(self, outcome: Outcome) -> bool:
+        return bool(self._upload and self._upload.is_due(outcome))
+
+    def wait_for_upload(self, is_lost: Callable[[], object]) -> None:
+        if self._upload:
+            self._upload.wait(is_lost)
+
     def _judge(self, outcome: Outcome) -> tuple[Outcome, Trace | None, Verified | None]:
         outcome = outcome._replace(private=outcome.private or self._private)
         if outcome.status in _PASSING_TROUBLES:
@@ -142,11 +151,11 @@ class Finishing:
             return Trace(gaps=[f"the tracer failed: {cause_of(error)}"])
 
     def _store(self, result: Result, flight: FinishedFlight, built: Built | None) -> str:
-        """Put the result in every store. If none takes it, say why."""
-        stores = self._context.stores
+        """Put the result in every local store. If none takes it, say why."""
+        stores = [store for store in self._context.stores if not store.remote]
         for store in stores if not result.outcome.passed else ():
             with contextlib.suppress(Exception):  # Even if it cannot be kept, it disproves a pass.
-                listed = () if store.remote else store.results(result.identity)
+                listed = store.results(result.identity)
                 for earlier in list(itertools.islice(listed, MOST_OFFERS)):
                     if earlier.outcome.passed and not self._context.keys.check(earlier.reads):
                         store.forget(earlier)

@@ -29,6 +29,7 @@ from single_flight.output.console import Console
 from single_flight.tree.listing import largest_ignored
 from single_flight.workspace import state
 from single_flight.workspace.folders import Workspace
+lazy from single_flight.engine.sharing import Upload
 
 _SLOW = 20_000  # Files in one ignored folder.
 
@@ -85,9 +86,17 @@ class Leading:
         return launch
 
     def lead(self, launch: Launch) -> Outcome:
+        if not self._context.uploads_to:
+            return self._fly(launch, None)
+        with contextlib.closing(Upload(self._context, self._console, launch)) as upload:
+            upload.send(outcome := self._fly(launch, upload))
+        return outcome
+
+    def _fly(self, launch: Launch, upload: Upload | None) -> Outcome:
         context, call, reads, work = self._context, self._context.call, self._reads, self._work
+        varied = self._last.varied()
         finishing = Finishing(
-            context, reads, self._tracer, self._private, self._last.varied(), self._untraced
+            context, reads, self._tracer, self._private, varied, self._untraced, upload
         )
         last.note_start(call, context.workspace, context.keys.places())
         context.say(f"running {call.task.name}: {self.why}")

@@ -8,6 +8,7 @@ lazy import tempfile
 
 from single_flight.engine.context import Context, cause_of
 from single_flight.flights.flight import flights_of
+from single_flight.model.call import Call
 from single_flight.model.miss import Miss
 from single_flight.model.result import Result, Stored
 from single_flight.model.units import show_duration
@@ -20,7 +21,9 @@ lazy from single_flight.results.restore import restore
 lazy from single_flight.results.restore_plan import Refused
 
 
-def replay(context: Context, console: Console, stored: Stored, shown: bool) -> Miss | None:
+def replay(
+    context: Context, console: Console, stored: Stored, shown: bool, fetched: bool
+) -> Miss | None:
     """Put its outputs right and show its log, unless that has been `shown`. Or say why not."""
     call, result = context.call, stored.result
     try:
@@ -39,7 +42,8 @@ def replay(context: Context, console: Console, stored: Stored, shown: bool) -> M
             age = show_duration(time.time() - result.stored)
             took = show_duration(result.outcome.seconds)
             where = "" if result.worktree == call.root else f" in {result.worktree}"
-            more = f"; restored {restored} of its outputs" if restored else ""
+            more = "; fetched from the shared store" if fetched else ""
+            more += f"; restored {restored} of its outputs" if restored else ""
             name, verdict = call.task.name, result.outcome.verdict
             console.say(f"reused {name}: it {verdict} {age} ago{where}, taking {took}{more}")
             moves = context.workspace.moves_from(result.worktree, result.landmarks)
@@ -66,7 +70,7 @@ def _restore(context: Context, console: Console, result: Result, body: BinaryIO)
             plan = Outputs(call, workspace, keys.key.call).plan(result)
             if not plan.remove and not plan.create:
                 return 0
-        turn = queue_to_restore(call, workspace, console)
+        turn = queue_to_restore(_restoring(context), workspace, console)
         try:
             while not turn.take():
                 pass
@@ -77,3 +81,12 @@ def _restore(context: Context, console: Console, result: Result, body: BinaryIO)
             turn.release()
     except Refused as refusal:
         return Miss("outputs", [str(refusal)])
+
+
+def _restoring(context: Context) -> Call:
+    """Machines that share a store each write their own outputs, so none waits for another."""
+    call = context.call
+    if not any(store.remote for store in context.stores):
+        return call
+    locks = tuple(name for name in call.options.lock if not name.startswith("team:"))
+    return call._replace(task=call.task._replace(options=call.options._replace(lock=locks)))

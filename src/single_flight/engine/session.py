@@ -12,12 +12,13 @@ from single_flight.flights.flight import Flight
 from single_flight.model.events import Event
 from single_flight.model.miss import Miss
 from single_flight.model.outcome import KILLED, LOST, VOID, Outcome
-from single_flight.model.result import Running, Stored
+from single_flight.model.result import Result, Running, Stored
 from single_flight.output.console import Console
 from single_flight.output.playback import move_value
 lazy from single_flight.engine.following import Following
 lazy from single_flight.engine.leading import Leading
 lazy from single_flight.engine.replaying import replay
+lazy from single_flight.engine.sharing import fetch
 lazy from single_flight.engine.siblings import request_of
 lazy from single_flight.flights.servers import wait_until_up
 lazy from single_flight.locks.queueing import queue_to_run
@@ -37,6 +38,8 @@ class Session:
         self.how = ""  # reused, joined or ran
         self._flight = ""  # The flight whose output the caller has been shown.
         self._why: Miss | None = None  # Why it had to run.
+        self._remote: Result | Miss | None = None  # What the remote stores last had for it.
+        self._fetched: set[str] = set()  # The flights whose results it has brought from them.
         self._waited = self._killed_at = 0.0
         self._losses = self._deferrals = 0
         self._took_input = False  # Its task may have read input, which a rerun would lack.
@@ -71,12 +74,16 @@ class Session:
             return False
         if self._turn.waited:
             self._judge.look_again()
-        self._judge.stores = self._context.stores
+        if len(self._judge.stores) < len(self._context.stores):
+            self._remote = fetch(self._context, self._console, self._judge, self._turn.keep)
+            if isinstance(self._remote, Result):
+                self._fetched.add(self._remote.flight)
         return True
 
     def replay(self, stored: Stored, shown: bool = False) -> Outcome | None:
         result = stored.result
-        if miss := replay(self._context, self._console, stored, shown):
+        fetched = result.flight in self._fetched
+        if miss := replay(self._context, self._console, stored, shown, fetched):
             self._judge.refused[result.flight] = miss
             return None
         if not shown:
@@ -110,7 +117,8 @@ class Session:
         return outcome and self._as_here(outcome, header.worktree, header.landmarks)
 
     def run(self, why: Miss) -> Outcome | None:
-        self._judge.stores = [store for store in self._context.stores if not store.remote]
+        if why.code == "no result" and isinstance(self._remote, Miss):
+            why = self._remote
         with contextlib.closing(Leading(self._context, self._console, self._turn, why)) as leading:
             if not (launch := leading.launch(self._defers)):
                 return None
@@ -137,6 +145,7 @@ class Session:
             cpu=cost.cpu,
             reuse=bool(call.options.reuse),
             miss=why,
+            fetched=self.how == "reused" and self._flight in self._fetched,
         )
 
     def _defers(self) -> bool:

@@ -4,7 +4,7 @@ import contextlib
 import json
 import signal
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 lazy import traceback
 
@@ -56,6 +56,8 @@ class Finisher(Protocol):
 
     def killed_by_its_output(self, failure: Outcome, tail: bytes) -> Outcome: ...
     def finish(self, flight: FinishedFlight) -> Outcome: ...
+    def will_upload(self, outcome: Outcome) -> bool: ...
+    def wait_for_upload(self, is_lost: Callable[[], object]) -> None: ...
 
 
 def outcome_if_lost(turn: Turn) -> Outcome | None:
@@ -133,11 +135,16 @@ class Keeper:
             outcome = outcome._replace(unstored=f"{type(error).__name__}: {error}")
         end = writer.end(outcome)
         self._live.release()
-        self._turn.release()
+        holds_more = finisher.will_upload(outcome) and self._turn.release_all_but_team_locks()
+        if not holds_more:
+            self._turn.release()
         if self._crowd:
             self._crowd.release()
         sweep(self._flight.workspace, self._call.task.name)
         writer.tell_leader(log.END, end)
+        if holds_more:  # Other machines must find the result when their turn comes.
+            finisher.wait_for_upload(self._turn.keep)
+            self._turn.release()
         spawn.become_reader_of(list(self._streams))
 
     def _supervise(self) -> Outcome:

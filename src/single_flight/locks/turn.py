@@ -113,19 +113,30 @@ class Turn:
         return [*self.lock_descriptors(), *own]
 
     def release(self) -> None:
-        for request, _ in self._held if self.ticket.locks == "kernel" else ():
-            for address in request.addresses:
-                if os.path.dirname(address).endswith(VARIANTS):  # They would pile up.
-                    state.remove(address)
-        self._release_locks()
-        self._posted.withdraw()
+        self._leave_the_queue()
         self.close()
+
+    def release_all_but_team_locks(self) -> bool:
+        """Returns whether it holds any. A rival now meets them as it would another machine's."""
+        team = [each for each in self._held if each[0].addresses[0].startswith("team:")]
+        self._held = [each for each in self._held if each not in team]
+        self._leave_the_queue()
+        self._held = team
+        return bool(team)
 
     def close(self) -> None:
         """Forget the turn in this process, as a leader does once its keeper has it."""
         self._close_locks()
         self._posted.close()
         self._watch(())
+
+    def _leave_the_queue(self) -> None:
+        for request, _ in self._held if self.ticket.locks == "kernel" else ():
+            for address in request.addresses:
+                if os.path.dirname(address).endswith(VARIANTS):  # They would pile up.
+                    state.remove(address)
+        self._release_locks()
+        self._posted.withdraw()
 
     def _beat(self, now: float) -> None:
         if now >= self._beat_at or self._beater != os.getpid():  # A keeper takes over at once.

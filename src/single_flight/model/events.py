@@ -24,6 +24,7 @@ class Event(NamedTuple):
     stamp: str = ""  # Equal for flights of one call with no edit between them.
     reuse: bool = False
     miss: Miss | None = None  # Why a call had to run, as a code with its details.
+    fetched: bool = False  # The call brought its result from another machine.
 
 
 class Finding(NamedTuple):

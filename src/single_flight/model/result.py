@@ -49,13 +49,17 @@ class Store(Protocol):
     """Keeps results. The core checks all that a store gives, and survives all that it raises."""
 
     # A remote store is asked only once a call has its turn, so that a herd makes one lookup.
+    # The leader puts only passes in it, and none if the store has a true attribute `read_only`.
     remote: bool
 
     def results(self, identity: str) -> Iterable[Result]:
         """The results that have an identity, newest first. The core may stop at any of them."""
 
     def open(self, result: Result) -> BinaryIO:
-        """A result's body, for the core to seek in and close. Raises `OSError` if it has gone."""
+        """A result's body, for the core to seek in and close. Raises `OSError` if it has gone.
+
+        A remote one is read once, from its start until a read past its end.
+        """
 
     def put(self, result: Result, body: Iterable[bytes]) -> None:
         """Keep a result whole or not at all. An `OSError` tells the user why it was not kept."""

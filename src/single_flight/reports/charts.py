@@ -43,21 +43,26 @@ def stats_view(stats: Stats, events: list[Event], width: int) -> RenderableType:
         for task in tasks
         if task.misses
     ]
-    unused = [
-        [task.task, f"{count(n, 'execution')}, {show_duration(s)}, {show_duration(c)} of CPU"]
-        for task in tasks
-        for n, s, c in [task.reuse_would_save]
-        if n
-    ]
     return sections(
         [
             ("", headline),
             ("", table(headings, map(_row, tasks))),
             ("Why calls ran", table(["", ""], misses) if misses else None),
-            ("With reuse on, these would have saved", table(["", ""], unused) if unused else None),
+            ("The shared store saved", _savings(tasks, "store_saved")),
+            ("With reuse on, these would have saved", _savings(tasks, "reuse_would_save")),
             _timeline(tasks, events, width),
         ]
     )
+
+
+def _savings(tasks: list[TaskStats], field: str) -> RenderableType | None:
+    rows = [
+        [task.task, f"{count(n, 'execution')}, {show_duration(s)}, {show_duration(c)} of CPU"]
+        for task in tasks
+        for n, s, c in [getattr(task, field)]
+        if n
+    ]
+    return table(["", ""], rows) if rows else None
 
 
 def _row(task: TaskStats) -> list[Cell]:

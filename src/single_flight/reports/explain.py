@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from single_flight import protocol
 from single_flight.engine.context import Context, open_context, prepared
 from single_flight.engine.judge import Judge
+from single_flight.engine.sharing import every_store
 from single_flight.engine.siblings import request_of
 from single_flight.flights.flight import MANIFEST, Flight
 from single_flight.history.comparison import Comparison
@@ -130,7 +131,7 @@ def _recalled(old: Manifest | None, outline: Outline | None) -> Recalled:
 
 def _foretell(context: Context, judge: Judge) -> tuple[str, str]:
     call, workspace = context.call, context.workspace
-    judge.stores = context.stores
+    judge.stores = every_store(context)
     while isinstance(found := protocol.ask(call, judge), Stored):
         result = found.result
         try:

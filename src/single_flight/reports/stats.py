@@ -48,6 +48,7 @@ class TaskStats(NamedTuple):
     longest_wait: float
     misses: list[Cause]
     reuse_would_save: Saving
+    store_saved: Saving  # The part of `saved` that came from other machines.
 
 
 class Stats(NamedTuple):
@@ -110,6 +111,7 @@ def _task(name: str, tally: _Tally) -> TaskStats:
         longest_wait=tally.longest_wait,
         misses=[Cause(*each) for each in tally.causes.most_common(5)],
         reuse_would_save=_saving(_repeats(tally.unreused)),
+        store_saved=_saving([event for event in tally.answered if event.fetched]),
     )
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import mmap
 import os
+import sys
 from typing import BinaryIO
 lazy import shutil
 
@@ -15,6 +16,7 @@ from single_flight.system.cores import Spread
 from single_flight.workspace import state
 
 _BLOCK = 1 << 20
+_MOST_MAPPED = 16 << 20
 
 
 def restore(outputs: Outputs, result: Result, body: BinaryIO) -> int:
@@ -86,6 +88,7 @@ def _lay_out(create: dict[str, str], stage: str) -> tuple[dict[str, str], list[s
 
 
 def _fill(identities: list[tuple[str, str]], result: Result, stored: bytes | mmap.mmap) -> bytes:
+    mapped = 0
     for path, identity in identities:
         if identity.startswith(LINK):
             os.symlink(identity.removeprefix(LINK), path)
@@ -99,12 +102,21 @@ def _fill(identities: list[tuple[str, str]], result: Result, stored: bytes | mma
                 block = stored[at : min(at + _BLOCK, start + size)]
                 checksum.update(block)
                 write_all(fd, block)
+                if (mapped := mapped + len(block)) > _MOST_MAPPED:
+                    mapped = 0
+                    _drop_pages(stored)
         finally:
             os.close(fd)
         if checksum.hexdigest() != digest:
             raise Refused("its stored outputs are damaged")
         os.chmod(path, mode)
     return b""
+
+
+def _drop_pages(stored: bytes | mmap.mmap) -> None:
+    """What has been read of a map counts as the process's memory."""
+    if sys.platform != "win32" and isinstance(stored, mmap.mmap):
+        stored.madvise(mmap.MADV_DONTNEED)
 
 
 def _remove(stage: str) -> None:
