@@ -56,11 +56,8 @@ def _propose_tasks(
         project.plan.leave(document.path.name, "its tasks are defined elsewhere")
     if not shared:
         return
-    imported = re.search(
-        r"(?m)^from single_flight import .*\bsingle_flight\b(?! as)", document.text
-    )
     _decorate(document, tree, {function: job.options for function, job in shared.values()})
-    is_enough = bool(imported) or python_dependency.add(project, document, host)
+    is_enough = _imports_decorator(tree) or python_dependency.add(project, document, host)
     for name, (function, job) in shared.items():
         guard_programs(project, job)
         if is_enough or job.kind is Kind.SERVER:
@@ -82,9 +79,7 @@ def _decorate(document: Document, tree: ast.Module, tasks: dict[ast.FunctionDef,
     is_module = any((name.asname or name.name) == "single_flight" for name in names)
     call = "single_flight.single_flight" if is_module else "single_flight"
     insertions = {task.lineno: f"@{call}({_keywords(tasks[task])})\n" for task in plain}
-    bound = re.search(
-        r"(?m)^ *(from single_flight import .*\b|)single_flight( =|,|\r?$)", document.text
-    )
+    bound = _imports_decorator(tree) or "single_flight = " in document.text
     if plain and not (is_module or bound):
         line, gap = _after_imports(tree, plain[0].lineno)
         insertions[line] = gap + _FOR_MYPY * any(map(_is_annotated, plain)) + _IMPORT
@@ -92,6 +87,11 @@ def _decorate(document: Document, tree: ast.Module, tasks: dict[ast.FunctionDef,
     starts = [0, *(end.end() for end in re.finditer(r"\r\n?|\n", document.text))]
     for line, text in sorted(insertions.items(), reverse=True):
         document.splice(starts[line - 1], starts[line - 1], re.sub("['\"]", quote, text))
+
+
+def _imports_decorator(tree: ast.Module) -> bool:
+    imports = (node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom))
+    return any("single_flight" in map(ast.unparse, node.names) for node in imports)
 
 
 def _after_imports(tree: ast.Module, limit: int) -> tuple[int, str]:
@@ -127,6 +127,8 @@ def _tasks(tree: ast.Module, decorator: str) -> Iterator[tuple[str, ast.Function
 
 
 def _job(project: PythonProject, name: str, function: ast.FunctionDef, host: str) -> Job:
+    if any(isinstance(node, ast.Yield | ast.YieldFrom) for node in ast.walk(function)):
+        return kinds.left_alone("the decorator refuses a generator")
     commands: list[list[str]] = []
     for call in (n for line in function.body for n in ast.walk(line) if isinstance(n, ast.Call)):
         words = [_literal(word) for word in call.args if "posargs" not in ast.unparse(word)]

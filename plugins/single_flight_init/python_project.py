@@ -73,7 +73,7 @@ class PythonProject:
             for key in ("members", "exclude")
         )
         folders = sorted(listed - excluded - {self.folder})
-        found = (PythonProject(self.plan, folder) for folder in folders)
+        found = (PythonProject(self.plan, folder) for folder in folders if folder.is_dir())
         return [member for member in found if member.name]
 
     @property

@@ -123,7 +123,7 @@ def test_one_init_covers_a_uv_workspace(scratch, learns):
     scratch.env["SINGLE_FLIGHT_LEARN"] = learns
     root = 'dependency-groups.dev = ["pytest"]\n'
     root += 'tool.uv.workspace = {members = ["libs/*"], exclude = ["libs/old"]}\n'
-    files = {"pyproject.toml": root, "conftest.py": ""}
+    files = {"pyproject.toml": root, "conftest.py": "", "libs/README.md": ""}
     for name, needs in {"api": '"asyncpg"', "core": "", "old": ""}.items():
         files[f"libs/{name}/pyproject.toml"] = (
             f'project = {{name = "{name}", dependencies = [{needs}]}}'
