@@ -4,37 +4,46 @@ import re
 from pathlib import Path
 
 DOCS = Path(__file__).parents[2] / "docs"
-TOOLS = ("single-flight", "turbo", "nx", "wireit", "go-task")
+PANELS = {"CPU s": "CPU", "median s": "median time to a verdict"}
+WIDTH, LINE = 430, 22
 
 
-def cells(label):
-    page = (DOCS / "reference/benchmarks.md").read_text()
-    row = re.findall(rf"(?m)^\| {label} \| ([\d. |]+)$", page)[0]
-    return row.replace("|", " ").split()
+def days(page):
+    """Each project's table of a fleet's day, as the cells of each tool by column."""
+    for table in re.findall(r"(?m)^\| \w+, \d+ commits .*\n(?:\|.*\n)+", page):
+        (title, *columns), _, *rows = (
+            [cell.strip() for cell in line[1:-1].split("|")] for line in table.splitlines()
+        )
+        yield title, {tool: dict(zip(columns, cells, strict=True)) for tool, *cells in rows}
 
 
-def panel(left, title, figures, unit):
-    yield f'<text x="{left}" y="26" font-weight="bold">{title}</text>'
-    for place, (tool, figure) in enumerate(zip(TOOLS, figures, strict=True)):
-        top, width = 42 + 26 * place, 200 * float(figure) / max(map(float, figures))
-        colour = "#8c959f" if place else "#1a7f37"
-        yield f'<text x="{left}" y="{top + 14}">{tool}</text>'
-        yield f'<rect x="{left + 90}" y="{top}" width="{width:.0f}" height="18" fill="{colour}"/>'
-        yield f'<text x="{left + 96 + width:.0f}" y="{top + 14}">{figure} {unit}</text>'
+def panel(left, top, title, figures):
+    yield f'<text x="{left}" y="{top}" font-weight="bold">{title}</text>'
+    for place, (tool, figure) in enumerate(figures.items()):
+        y, width = top + 12 + LINE * place, 200 * float(figure) / max(map(float, figures.values()))
+        colour = "#1a7f37" if tool.startswith("single-flight") else "#8c959f"
+        yield f'<text x="{left}" y="{y + 13}">{tool}</text>'
+        yield f'<rect x="{left + 155}" y="{y}" width="{width:.0f}" height="16" fill="{colour}"/>'
+        yield f'<text x="{left + 161 + width:.0f}" y="{y + 13}">{figure} s</text>'
 
 
-def main():
-    herd = [cells(f"failing, 17 x {tool}")[1] for tool in TOOLS]
-    parts = [
-        '<svg xmlns="http://www.w3.org/2000/svg" width="780" height="184" '
+def draw(page):
+    parts, top = [], 26
+    for title, rows in days(page):
+        for place, (column, label) in enumerate(PANELS.items()):
+            figures = {tool: cells[column] for tool, cells in rows.items()}
+            parts += panel(16 + WIDTH * place, top, f"{title}: {label}", figures)
+        top += 44 + LINE * len(rows)
+    if not parts:
+        raise SystemExit("The benchmarks' page has no table of a fleet's day.")
+    size = f'width="{2 * WIDTH + 16}" height="{top - 20}"'
+    head = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} '
         'font-family="sans-serif" font-size="13" fill="#1f2328">',
-        '<rect width="780" height="184" rx="6" fill="#fff"/>',
-        *panel(16, "17 callers of one failing check", herd, "s"),
-        *panel(400, "A reuse, 23,000 files", cells("reuse, 23,000 files"), "ms"),
-        "</svg>\n",
+        f'<rect {size} rx="6" fill="#fff"/>',
     ]
-    (DOCS / "benchmarks.svg").write_text("\n".join(parts))
+    return "\n".join([*head, *parts, "</svg>\n"])
 
 
 if __name__ == "__main__":
-    main()
+    (DOCS / "benchmarks.svg").write_text(draw((DOCS / "reference/benchmarks.md").read_text()))

@@ -1,146 +1,85 @@
-"""Work for many callers at once."""
+"""Work for several callers at once."""
 
 import os
-import statistics
+import re
 import subprocess
 import time
-from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import psutil
-from arena import PEERS
+from arena import ASSUMED, US, reading
+from latency import median
 from measure import QUIET, herd
 
-US = "single-flight"
 CALLERS = 17
-# mypy finds faults in Django, so the job's own last line sets the verdict.
-LONG = "cd src; mypy --cache-dir=/dev/null --strict --disallow-any-expr -p django -p invoke -p nox"
-SHORT = "mypy --cache-dir=/dev/null --follow-imports=skip src/django/utils >/dev/null"
 
 
-def check(make):
-    """Seventeen callers of one real check, beside one that runs it plainly."""
-    with make("django") as arena:
-        for tool in (US, *PEERS):
-            arena.time(tool)
-        arena.stop_daemons()
-        for status, verdict in enumerate(("passing", "failing")):
-            arena.set_job(f"{LONG} >/dev/null\nexit {status}")
-            # A check's own time varies by more than these two differ, so they take turns.
-            runs = [("no wrapper", 1), (US, CALLERS)] * 5
-            # Only wireit's work depends on the verdict. The others run once, for minutes each.
-            others = (*PEERS, "flock", "no wrapper") if status else ("wireit",)
-            runs += [(tool, CALLERS) for tool in others]
-            rows = {}
-            for tool, callers in runs:
-                rows.setdefault((tool, callers), []).append(_herd(arena, tool, callers, status))
-            for (tool, callers), each in rows.items():
-                row = {name: statistics.median(run[name] for run in each) for name in each[0]}
-                worst = {name: max(run[name] for run in each) for name in list(row)[:2]}
-                yield f"{verdict}, {callers} x {tool}", row | worst
+def _busy(seconds):
+    """A real check's time varies by more than we add to it, so this one uses an exact CPU time."""
+    return f'python -c "import time\nwhile time.process_time() < {seconds}: sum(range(100_000))"'
 
 
-def _herd(arena, tool, callers, status):
-    arena.edit()
-    count = arena.executions
-    cost = herd(arena.calls[tool], callers, arena.root, arena.env)
-    arena.stop_daemons()
-    return {
-        "executions": arena.executions - count,
-        "wrong verdicts": sum(bool(each) != bool(status) for each in cost.statuses),
-        "wall s": round(cost.wall, 1),
-        "CPU s": round(cost.cpu, 1),
-        "memory MB": round(cost.memory / 1e6),
-    }
-
-
-def loop(make):
-    """Each caller edits its own file and checks, twice. A check prints the edits that it saw."""
-    with make("django", f"cat src/caller*.py\n{SHORT}\ntrue") as arena:
-
-        def agent(tool, number):
-            time.sleep(number * 0.2)
-            for _ in range(2):
-                word, began = arena.edit(f"caller{number}"), time.perf_counter()
-                done = subprocess.run(
-                    arena.calls[tool],
-                    cwd=arena.root,
-                    env=arena.env,
-                    stdin=subprocess.DEVNULL,
-                    capture_output=True,
-                )
-                yield time.perf_counter() - began, word.encode() in done.stdout
-
-        for tool in (US, *PEERS, "flock", "no wrapper"):
-            arena.time(tool)
-            count = arena.executions
-            with ThreadPoolExecutor(CALLERS) as pool:
-                runs = pool.map(list, [agent(tool, number) for number in range(CALLERS)])
-                calls = [call for run in runs for call in run]
-            yield (
-                f"editing, {CALLERS} x {tool}",
-                {
-                    "executions": arena.executions - count,
-                    "calls that did not show their edit": sum(not seen for _, seen in calls),
-                    "median s to a verdict": round(statistics.median(t for t, _ in calls), 1),
-                },
-            )
-
-
-def _gathered(arena, argv, count):
-    """Start callers of a job that waits for the gate, and return once they have joined it."""
-    os.mkfifo(arena.folder / "gate")
-    streams = QUIET | {"stderr": subprocess.PIPE}
-    callers = []
-    for _ in range(count):
-        callers.append(subprocess.Popen(argv, cwd=arena.root, env=arena.env, **streams))
-        callers[-1].stderr.readline()
-    return callers
-
-
-def _open_gate(arena, callers):
-    began = time.perf_counter()
-    (arena.folder / "gate").write_text("\n")
-    assert [caller.wait() for caller in callers] == [0] * len(callers)
-    (arena.folder / "gate").unlink()
-    return time.perf_counter() - began
-
-
-def follow(make):
-    gate = 'read go < "$HOME/../gate"'
-    with make(23_000, gate) as arena:
-        callers = _gathered(arena, arena.calls[US], 2)
-        arena.edit()
-        callers.append(subprocess.Popen(arena.calls[US], cwd=arena.root, env=arena.env, **QUIET))
-        time.sleep(3)
-        watched = dict(
-            zip(
-                ("follower", "waiter"),
-                map(psutil.Process, (c.pid for c in callers[1:])),
-                strict=True,
-            )
-        )
-        for process in watched.values():
-            process.cpu_percent()
-        time.sleep(20)
-        for role, process in watched.items():
-            memory = round(process.memory_info().rss / 1e6, 1)
-            yield (
-                f"{role}, 23,000 files",
-                {"resident MB": memory, "% of a core": process.cpu_percent()},
-            )
-        callers.pop().kill()
-        _open_gate(arena, callers)
-
-    with make(2_300, f'{gate}; cat "$HOME/../big"') as arena:
-        (arena.folder / "big").write_bytes((b"x" * 99 + b"\n") * 1_000_000)
-        ours, plain = [], []
-        for _ in range(5):
+def crowd(arenas):
+    with arenas["small"].doing(f"{reading()}\n{_busy(12)}") as arena:
+        plain = herd(arena.calls["plain"], 1, arena.root, arena.env, every=None).cpu
+        for tool, reads in ((US, "learned"), (ASSUMED, "assumed")):
             arena.edit()
-            piped = ["sh", "-c", '"$@" | cat', "sh"]
-            ours.append(_open_gate(arena, _gathered(arena, [*piped, *arena.calls[US]], 11)))
-            plain.append(herd([*piped, "cat", "big"], 11, arena.folder, arena.env).wall)
-        medians = [round(statistics.median(times) * 1000) for times in (ours, plain)]
-        yield (
-            "100 MB to a leader and 10 followers",
-            dict(zip((US, "cat to each"), medians, strict=True)),
-        )
+            count = arena.executions
+            cost = herd(arena.calls[tool], CALLERS, arena.root, arena.env, every=None)
+            assert (arena.executions - count, set(cost.statuses)) == (1, {0})
+            label = f"{CALLERS} callers of a 12 s check, {reads}: CPU s"
+            yield label, _against(cost.cpu, plain)
+
+
+def _against(ours, plain):
+    return {US: round(ours, 1), "plain": round(plain, 1), "times": f"{ours / plain:.2f}"}
+
+
+def _start(arena, argv):
+    """Returns once the caller has said that it runs or joins."""
+    streams = QUIET | {"stderr": subprocess.PIPE}
+    caller = subprocess.Popen(argv, cwd=arena.root, env=arena.env, **streams)
+    caller.stderr.readline()
+    return caller
+
+
+def follower(arenas):
+    gate = arenas["small"].folder / "gate"
+    gate.unlink(missing_ok=True)
+    os.mkfifo(gate)
+    with arenas["small"].doing(f'{reading()}\nread go < "{gate}"') as arena:
+        callers = [_start(arena, arena.calls[US]) for _ in range(CALLERS)]
+        time.sleep(2)
+        memory = psutil.Process(callers[-1].pid).memory_full_info()
+        gate.write_text("\n")
+        assert {caller.wait() for caller in callers} == {0}
+        yield "a follower: resident MB", {US: round(memory.rss / 1e6, 1)}
+        yield "a follower: proportional MB", {US: round(memory.pss / 1e6, 1)}
+
+
+def beside(arenas):
+    """The test and the suite are one program with other arguments, as with pytest."""
+    job = f'if [ "$1" ]; then {reading(400)}; {_busy(0.3)}; else {reading()}; {_busy(12)}; fi'
+    with arenas["small"].doing(job) as arena:
+        count = arena.executions
+        suite = _start(arena, arena.calls[US])
+        while arena.executions == count:
+            time.sleep(0.1)
+        time.sleep(1)  # It has read its files by now.
+        plain = median(arena, [*arena.calls["plain"], "test"], 1, seconds=2)
+        ours = median(arena, [*arena.ours("--fresh"), "test"], 1, seconds=2)
+        suite.terminate()
+        suite.wait()
+        yield "a 0.3 s test beside a 12 s suite: ms", _against(ours, plain)
+
+
+def guard(arenas):
+    """guard.py is run by the interpreter that we are installed in."""
+    python = arenas["small"].tools / "venv/bin/python"
+    argv = [python, "-c", "import guard; guard.ROUNDS = 21; guard.main()"]
+    printed = subprocess.check_output(argv, cwd=Path(__file__).parent, text=True)
+    bare, rewritten = (
+        float(re.search(rf"(?m)^{case}.* ([\d.]+) ms", printed)[1])
+        for case in ("bare", "rewritten")
+    )
+    yield "the guard's rewrite, against a bare Python: ms", _against(rewritten, bare)

@@ -1,61 +1,65 @@
-"""Runs single-flight beside its peers: `python tests/benchmarks/peers.py [WORK]...`
+"""Times single-flight beside its peers: `python tests/benchmarks/peers.py prepare`, then `run`.
 
-single-flight is installed from a wheel, turbo is its native binary, wireit has outputs (without
-which it shares nothing), go-task uses checksums, and telemetry is off. Each tree has a virtualenv
-and a `node_modules` beside it. In dirty Django, one Python file in nine is edited and has a new
-file beside it. After an edit, the machine gets a second to settle.
-
-When callers edit, the check prints the edits that it saw. wireit prints nothing for a run that it
-skips, so its count does not show a stale verdict. A handover is the time from the end of a `with
-lock` block to the start of the next holder's work.
+turbo is its native binary, nx has its daemon, go-task uses checksums, and telemetry is off. The
+peers that need inputs are told all of `src`. Each tree has a virtualenv and a `node_modules`.
 """
 
 import argparse
-import contextlib
-import tempfile
+import sys
+import time
 from pathlib import Path
 
 import crowds
-import growth
 import latency
-import waiting
-from arena import Arena
+from arena import Arena, generate
+from measure import print_table
 from tools import REPOSITORY, install
 
-WORKS = {
-    work.__name__: work
-    for work in (
-        *(latency.reuse, latency.miss, latency.restore, latency.hosts),
-        *(growth.growth, waiting.queue, crowds.follow, crowds.loop, crowds.check),
-    )
+SIZES = {"small": 2_300, "large": 23_000, "huge": 100_000}
+TABLES = {
+    "one caller": (
+        *(latency.reuse_small, latency.reuse_large, latency.reuse_huge),
+        *(latency.miss, latency.miss_all, latency.restore),
+    ),
+    "what we add": (crowds.crowd, crowds.follower, crowds.beside, crowds.guard),
+    "interface": (latency.interfaces,),
+    "after": (latency.growth,),
 }
-TOOLS = REPOSITORY / ".benchmark_cache"
 
 
-@contextlib.contextmanager
-def make(*settings):
-    with tempfile.TemporaryDirectory() as folder:
-        arena = Arena(Path(folder), TOOLS, *settings)
-        try:
-            yield arena
-        finally:
-            arena.stop_daemons()
+def run(names, arenas):
+    for corner, works in TABLES.items():
+        rows = {}
+        for work in works:
+            if not names or work.__name__ in names:
+                began = time.perf_counter()
+                for label, row in work(arenas):
+                    rows[label] = row
+                    print(f"{time.perf_counter() - began:.0f} s: {label}: {row}", file=sys.stderr)
+        if rows:
+            print_table(corner, rows)
+            sys.stdout.flush()
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("works", nargs="*", metavar="WORK", help=f"of {', '.join(WORKS)}")
-    names = parser.parse_args().works or list(WORKS)
-    if unknown := set(names) - set(WORKS):
-        parser.error(f"unknown work {min(unknown)}")
-    install(TOOLS)
-    columns = None
-    for name in names:
-        for label, row in WORKS[name](make):
-            if list(row) != columns:
-                columns = list(row)
-                print(f"\n| | {' | '.join(columns)} |\n|---{'|--:' * len(columns)}|")
-            print(f"| {label} | {' | '.join(map(str, row.values()))} |", flush=True)
+    cache, absolute = REPOSITORY / ".benchmark_cache", lambda path: Path(path).absolute()
+    names = [work.__name__ for works in TABLES.values() for work in works]
+    parser.add_argument("step", choices=["prepare", "run"])
+    parser.add_argument("works", nargs="*", choices=names, help="by default all")
+    parser.add_argument("--folder", type=absolute, default=cache, help="for the trees and tools")
+    options = parser.parse_args()
+    folder, tools = options.folder, options.folder / "tools"
+    if options.step == "prepare":
+        install(tools)
+    elif not (folder / "build/built").exists():
+        parser.error(f"{folder} is not prepared")
+    arenas = {name: Arena(folder / name, tools, files) for name, files in SIZES.items()}
+    arenas["build"] = Arena(folder / "build", tools, SIZES["small"], outputs=["dist"])
+    if options.step == "run":
+        run(options.works, arenas)
+    elif not (folder / "build/built").exists():
+        generate(folder / "build/built", 5_000)
 
 
 if __name__ == "__main__":
