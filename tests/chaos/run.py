@@ -67,8 +67,8 @@ class Run:
         self._path.touch()
         self._read = 0
         self.command = ["/bin/sh", str(HERE / "work.sh"), str(self._path)]
-        task = project.task
-        function = task("function", self.command, reuse=True)
+        task = project.task  # Each host's call has other arguments, so it needs `slots` to exclude.
+        function = task("function", self.command, reuse=True, slots=1)
         command = task("command", self.command, reuse=True, reuse_failures=True)
         self._without_reuse = [task(host, self.command) for host in ("invoke", "command")]
         invoked, plain = self._without_reuse
@@ -76,8 +76,8 @@ class Run:
             (function, 3),
             (sandboxed(project, function), 3),
             (invoked, 3),
-            (task("nox", self.command, reuse=True), 1),
-            (task("make", self.command, reuse=True), 2),
+            (task("nox", self.command, reuse=True, slots=1), 1),
+            (task("make", self.command, reuse=True, slots=1), 2),
             (plain, 3),
             (command, 3),
             (task("command", self.command, reuse=True, reuse_failures=True, learn=False), 3),

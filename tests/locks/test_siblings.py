@@ -43,7 +43,7 @@ def test_who_runs_side_by_side(project, first, second, options, together):
     project.release()
     all_pass(callers)
     assert most_at_once(project) == 1 + together
-    assert not [*project.root.glob(".single-flight/tasks/*/variants/*")]
+    assert not [*project.root.glob(".single-flight/*/tasks/*/variants/locks/*")]
 
 
 @pytest.mark.parametrize("learn", ["0", "1"])

@@ -19,7 +19,7 @@ from single_flight.tree import harmless
 def request_of(context: Context) -> Request:
     call, variant = context.call, context.keys.key.variant
     may_have_effects = not (call.options.reuse and variant) or call.options.outputs
-    if may_have_effects or (folders := environments(call)) is None:
+    if may_have_effects or call.options.slots == 1 or (folders := environments(call)) is None:
         return Request(call, variant)
     parts = [f"environment {name}" for name in folders]
     if (

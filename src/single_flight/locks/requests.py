@@ -10,7 +10,7 @@ from single_flight.workspace import state
 from single_flight.workspace.folders import Workspace
 from single_flight.workspace.worktree import STATE, cache_folder
 
-VARIANTS = "variants"  # A folder of locks that are seldom asked for twice.
+VARIANTS = "variants/locks"  # A folder of locks that are seldom asked for twice.
 
 
 class LockRequest(NamedTuple):
@@ -40,6 +40,7 @@ def sibling_locks(
 ) -> list[LockRequest]:
     """For a call that shares its task's lock: that one, its variant's, and those of its `parts`."""
     own = [f"{folder}/{VARIANTS}/{variant}" for folder in workspace.task_folders(name)]
+    own += _across_mounts(workspace, f"task {name} {variant}")
     whole = task_lock(workspace, name)
     return [
         whole._replace(shared=True),
