@@ -6,12 +6,13 @@ No error quotes the URL or obstore's own words, as either may hold a credential.
 import contextlib
 import errno
 import functools
+import os
+import queue
 import re
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
 from datetime import timedelta
-lazy from pathlib import Path
+from urllib.parse import unquote
 
 lazy import obstore
 lazy from obstore.store import LocalStore, ObjectStore, from_url
@@ -30,20 +31,23 @@ class Request[Value]:
     """A call of obstore in a thread of its own, since neither Ctrl-C nor a clock can end one."""
 
     def __init__(self, send: Callable[[], Value]) -> None:
-        self._future: Future[Value] = Future()
+        self._answers: queue.SimpleQueue[Value | OSError] = queue.SimpleQueue()
         threading.Thread(target=self._send, args=[send], daemon=True).start()
 
     def answer(self, seconds: float) -> Value:
         try:
-            return self._future.result(max(seconds, 0))
-        except TimeoutError:
+            answer = self._answers.get(timeout=max(seconds, 0))
+        except queue.Empty:
             raise TimeoutError(errno.ETIMEDOUT, "it does not answer in time") from None
+        if isinstance(answer, OSError):
+            raise answer
+        return answer
 
     def _send(self, send: Callable[[], Value]) -> None:
         try:
-            self._future.set_result(send())
+            self._answers.put(send())
         except BaseException as error:  # A panic in Rust is no `Exception`.
-            self._future.set_exception(_in_our_words(error))
+            self._answers.put(_in_our_words(error))
 
 
 class Bucket:
@@ -98,7 +102,9 @@ def _connect(settings: Settings) -> ObjectStore:
         )
     try:
         if url.startswith("file:"):
-            return LocalStore(Path.from_uri(url), mkdir=settings.writes)
+            folder = unquote(url[url.index("/", len("file://")) :])
+            on_a_drive = os.path.splitdrive(folder[1:])[0]
+            return LocalStore(folder[1:] if on_a_drive else folder, mkdir=settings.writes)
         return from_url(
             url,
             # Plain HTTP is used only for an endpoint that says so. The time limits are our own.

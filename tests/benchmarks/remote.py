@@ -8,6 +8,7 @@ same proxy, which counts requests and delays each.
 import argparse
 import contextlib
 import http.server
+import itertools
 import shutil
 import statistics
 import sys
@@ -120,11 +121,11 @@ def hits(arena, proxies, files, latency, rounds):
 
 
 def rows(folder, tools, proxies, rounds):
-    for name, files, learn in (("assumed", 1, False), ("learned", 1, True), ("large", 5_000, True)):
+    for files, name in itertools.product((1, 5_000), ("assumed", "learned")):
         for proxy in proxies.values():
             proxy.latency = 0
-        arena = arena_for(folder / name, tools, proxies, files, learn)
-        label = "restoring 5,000 files"
+        arena = arena_for(folder / f"{name}{files}", tools, proxies, files, name == "learned")
+        label = f"restoring 5,000 files, {name} reads"
         if files == 1:
             label = f"a hit among {_OTHER_RESULTS + 1} results, {name} reads"
             read = arena.folder / "built/0/0.js"

@@ -1,12 +1,11 @@
 """Checks a result from another machine, which may be anything, before any of it is used."""
 
-import functools
 import os
 import posixpath
 import re
-import typing
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, BinaryIO
+from itertools import chain
+from typing import Any, BinaryIO, get_args, get_origin, get_type_hints
 
 import xxhash
 
@@ -31,7 +30,7 @@ _IDENTITY = re.compile(
 
 def why_unfit(result: Result) -> str:
     """What keeps a record from passing between machines. A restore checks where its paths lie."""
-    if not _has_type(result, Result):
+    if not _are_all(Result, [result]):
         return "is damaged"
     # These characters would end one read and start another, which nobody had looked at.
     plain = all(
@@ -52,8 +51,11 @@ def why_unfit(result: Result) -> str:
         and _contents_fit(result)
     ):
         return "is damaged"
-    for path in (*result.outputs, *result.bystanders):
-        if not _is_path(path) or posixpath.normpath(path) != path or path.startswith(("/", "../")):
+    paths = [*result.outputs, *result.bystanders]
+    if paths and not _is_path("/".join(paths)):
+        return "is damaged"
+    for path in paths:
+        if posixpath.normpath(path) != path or path.startswith(("/", "../")):
             return f"names {path[:200]}, which is outside the worktree"
     for path, identity in result.outputs.items():
         if identity.startswith(LINK) and not _stays_inside(path, identity[len(LINK) :], result):
@@ -123,27 +125,27 @@ def _is_path(text: str) -> bool:
         return False
 
 
-def _has_type(value: Any, hint: Any) -> bool:
-    """Whether a value is of a field's type and of a sane size. JSON makes a list of a tuple."""
+def _are_all(hint: Any, values: Sequence[Any]) -> bool:
+    """Whether values are of a field's type and of a sane size. JSON makes a list of a tuple.
+
+    All the values of one column are checked at once, as a record may have tens of thousands.
+    """
+    kinds, origin, parts = set(map(type, values)), get_origin(hint), get_args(hint)
+    if hint is Any or not values:
+        return True
     if hint is str:
-        return type(value) is str and len(value) <= _LONGEST_TEXT
+        return kinds == {str} and max(map(len, values)) <= _LONGEST_TEXT
     if hint in (int, float):
-        return type(value) in (int, hint) and 0 <= value < _LARGEST_NUMBER
-    origin, parts = _parts(hint)
+        return kinds <= {int, hint} and all(0 <= each < _LARGEST_NUMBER for each in values)
     if origin is Sequence:
-        return type(value) in (list, tuple) and all(_has_type(each, parts[0]) for each in value)
+        return kinds <= {list, tuple} and _are_all(parts[0], [*chain.from_iterable(values)])
     if origin is Mapping:
-        return type(value) in (dict, frozendict) and all(
-            _has_type(name, parts[0]) and _has_type(each, parts[1]) for name, each in value.items()
+        return (
+            kinds <= {dict, frozendict}
+            and _are_all(parts[0], [*chain.from_iterable(values)])
+            and _are_all(parts[1], [*chain.from_iterable(each.values() for each in values)])
         )
-    if parts:
-        return type(value) is hint and all(map(_has_type, value, parts, strict=True))
-    return hint is Any or type(value) is hint
-
-
-@functools.cache
-def _parts(hint: Any) -> tuple[Any, Sequence[Any]]:
-    """A container's kind and what it holds, or the types of a named tuple's fields."""
-    if hasattr(hint, "_fields"):
-        return None, list(typing.get_type_hints(hint).values())
-    return typing.get_origin(hint), typing.get_args(hint)
+    if kinds == {hint} and hasattr(hint, "_fields"):
+        columns = zip(*values, strict=True)
+        return all(map(_are_all, get_type_hints(hint).values(), columns, strict=True))
+    return kinds == {hint}

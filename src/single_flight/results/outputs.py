@@ -189,13 +189,15 @@ class Outputs:
         matches = matcher([each._replace(unless=()) for each in self._patterns])
         folders = {pattern.path: True for pattern in self._patterns if not pattern.glob}
 
+        def is_matched(path: str) -> bool:
+            """As `paths_under` has it, some folders are not searched."""
+            return {".git", STATE}.isdisjoint(path.split("/")) and matches(path)
+
         def is_inside(path: str) -> bool:
             if path not in folders:
-                plain = os.path.basename(path) == posixpath.basename(path) not in ("", "..")
-                searched = {".git", STATE}.isdisjoint(path.split("/"))  # As `paths_under` has it.
-                folders[path] = plain and (
-                    is_inside(parent_of(path)) or (searched and matches(path))
-                )
+                parent, _, name = path.rpartition("/")
+                plain = name not in ("", "..") and (os.sep == "/" or os.path.basename(name) == name)
+                folders[path] = plain and (is_inside(parent) or is_matched(path))
             return folders[path]
 
         for path in paths:

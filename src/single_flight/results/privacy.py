@@ -67,9 +67,18 @@ def private_read(call: Call, reads: Sequence[Read]) -> str:
             home + rest if mark == "~" else os.path.join(call.root, name), has_content
         )
 
+    # Most reads are settled by their folder, which spares thousands a look of their own.
+    holds_private = functools.cache(
+        lambda source, folder: names_private(source, f"{folder}/x", True)
+    )
+    telling = (".", "credentials", os.path.basename(home))
     for source, name, digest in reads:
         if source == FAILED:
             return "what cannot be checked"
+        folder, _, last = name.rpartition("/")
+        is_plain = folder and last and not last.startswith(telling) and "\\" not in last
+        if is_plain and not holds_private(source, folder):
+            continue
         has_content = digest not in _NO_CONTENT
         if source not in (ASSUMED, UNTRACED, GIT) and names_private(source, name, has_content):
             return name
