@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 import pytest
 
-from single_flight.frontends.functions.carrying import pack, unpack
+from single_flight.model.carrying import pack, unpack
 from single_flight.model.encoding import Unstable
 from single_flight.output.playback import move_value
 from test_decorator import script

@@ -16,7 +16,7 @@ lazy from single_flight.engine.context import open_workspace
 lazy from single_flight.engine.perform import perform, runs_plainly
 lazy from single_flight.flights.inprocess.patching import patched
 lazy from single_flight.frontends.functions.call import FunctionCall
-lazy from single_flight.frontends.functions.carrying import pack, unpack
+lazy from single_flight.model.carrying import pack, unpack
 
 
 def fly(adapter: Adapter) -> Any:

@@ -17,6 +17,7 @@ from single_flight.results.logs import LONGEST_LOG
 from single_flight.results.outputs import content_checksum
 from single_flight.results.restore_plan import FILE, FOLDER, LINK, parent_of
 from single_flight.results.seal import is_intact
+lazy from single_flight.model.carrying import unpack
 
 _BLOCK = 1 << 20
 _LONGEST_TEXT = 1 << 15
@@ -49,6 +50,7 @@ def why_unfit(result: Result) -> str:
         and result.log_size <= LONGEST_LOG
         and all(map(_IDENTITY, result.outputs.values()))
         and _contents_fit(result)
+        and (outcome.value is None or _can_be_unpacked(outcome.value))
     ):
         return "is damaged"
     paths = [*result.outputs, *result.bystanders]
@@ -109,6 +111,13 @@ def _contents_fit(result: Result) -> bool:
             return False
         end += place[1]
     return _modes(result).keys() == result.contents.keys()
+
+
+def _can_be_unpacked(value: object) -> bool:
+    try:
+        return type(unpack(value)) is dict
+    except Exception:  # Each type that it makes has errors of its own.
+        return False
 
 
 def _stays_inside(link: str, target: str, result: Result) -> bool:

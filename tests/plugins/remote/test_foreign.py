@@ -5,6 +5,7 @@ import shutil
 from single_flight.api import Read, Workspace, load_config
 from single_flight.results.local import LocalStore
 from single_flight.results.seal import sealed
+from single_flight_remote.lookup import _AT_ONCE
 from single_flight_remote.settings import Settings
 from single_flight_remote.store import SharedStore
 
@@ -27,16 +28,18 @@ def test_wrong_results_are_passed_over(project, machine, monkeypatch):
         return {"reads": [*good.reads, Read("file", name, "")]}
 
     wrong = [
-        *map(output, ["out/../../escaped", f"{project.folder}/escaped", "escaped", "out/\0"]),
+        *map(output, ["out/../../escaped", f"{project.folder}/escaped", "escaped"]),
         *(output("out/escaped", f"link {to}") for to in ("/etc", "../.git", "x/../a")),
         output("out/escaped", good.outputs["out/a"].replace("file ", "file 4")),
         read("../home/.netrc"),
         {"outcome": good.outcome._replace(seconds="long")},
         {"outcome": good.outcome._replace(status=1)},
+        {"outcome": good.outcome._replace(value={"os.system": "true"})},
         {"landmarks": {"home": "{"}},
         {"contents": {digest: [0, 3] for digest in good.contents}},
         {"stored": good.stored + 7200},
     ]
+    assert len(wrong) + 2 <= _AT_ONCE  # A lookup looks at no more.
     store = SharedStore(Settings(project.env["SINGLE_FLIGHT_STORE"], writes=True))
     for number, fields in enumerate(wrong):
         store.put(sealed(good._replace(flight=f"wrong{number}", **fields)), [body])
