@@ -3,6 +3,8 @@
 lazy from single_flight import api
 
 _NPX = "-p --package -c --call -w --workspace --prefix --cache --registry --loglevel"
+_WATCH_BY_EITHER_FLAG = "ava babel mocha rollup sass swc tailwindcss tsc tsdown tsgo vite vue-tsc"
+_WATCH_BY_LONG_FLAG = "bun deno esbuild jest ng node npm pnpm svelte-check tsup yarn"
 
 TOOLS: api.Tools = {
     "aliases": {"pn": "pnpm", "pnx": "pnpx"},
@@ -31,15 +33,14 @@ TOOLS: api.Tools = {
     "take_assignments": "cross-env",
     "take_a_version": "bun bunx corepack npm npx pnpm pnpx",
     "endless": {
-        **dict.fromkeys(
-            ("ava", "babel", "mocha", "rollup", "tsc", "tsgo", "vite", "vue-tsc"), "-w"
-        ),
+        **dict.fromkeys(_WATCH_BY_EITHER_FLAG.split(), "-w --watch"),
+        **dict.fromkeys(_WATCH_BY_LONG_FLAG.split(), "--watch"),
         "nodemon": "*",
         "playwright": "--debug --ui",
         "turbo": "watch",
-        "tsx": "watch",
-        "vitest": "-w watch dev",
-        "webpack": "-w watch",
+        "tsx": "watch --watch",
+        "vitest": "-w --watch watch dev",
+        "webpack": "-w --watch watch",
     },
     "writing": {
         **dict.fromkeys(("ava", "bun", "jest", "npm", "playwright", "pnpm", "yarn"), "-u"),

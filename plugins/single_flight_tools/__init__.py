@@ -71,8 +71,7 @@ PYTHON: api.Tools = {
     "endless": {
         **dict.fromkeys(("debugpy", "ipdb", "pdb", "ptw", "pudb", "watchfiles", "watchmedo"), "*"),
         "pytest": "--trace -f",
-        "ruff": "-w",
-        "pyright": "-w",
+        **dict.fromkeys(("basedpyright", "pyright", "ruff"), "-w --watch"),
     },
     "writing": {"ruff": "--add-noqa --fix-only"},
     "environment_flags": {"tox": "-e", "nox": "", "hatch": ""},
@@ -132,18 +131,16 @@ OTHERS: api.Tools = {
         "command": _unless_looked_up,
         "xcrun": _unless_only_found,
     },
+    # `--watch` is not among them, as kubectl and gh use it to wait for the end of a deploy.
+    "endless_flags": "--watchAll --watch-all --pdb --pudb --looponfail "
+    "--inspect-brk --inspect-wait",
     "endless": {
-        "*": "--watch --watchAll --watch-all --pdb --pudb --looponfail "
-        "--inspect-brk --inspect-wait",
         **dict.fromkeys(("entr", "watch", "watchexec"), "*"),
         "cargo": "watch",
     },
-    "writing": {
-        "*": "--fix --write --in-place --autocorrect --bless --update-snapshot --update-snapshots "
-        "--updateSnapshot --snapshot-update --inline-snapshot --force-regen",
-        "gofmt": "-w",
-        "rubocop": "-a -A",
-    },
+    "writing_flags": "--fix --write --in-place --autocorrect --bless --update-snapshot "
+    "--update-snapshots --updateSnapshot --snapshot-update --inline-snapshot --force-regen",
+    "writing": {"gofmt": "-w", "rubocop": "-a -A"},
     "asks_git": r"(?i)\.git/|(?<![\w.-])env -i(?![\w.-])"
     r"|(?<!\S)--(staged|changed|affected|since|only-?changed|changed-?since|new-from-rev)\b",
     "code_asks_git": r"\.git/(HEAD|refs|index)",

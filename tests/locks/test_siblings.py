@@ -80,6 +80,44 @@ def test_a_watcher_or_debugger_holds_nothing(project, interface):
     all_pass([project.run(run("test", ["true"], lock=["packages"], wait=0))])
 
 
+@pytest.mark.parametrize(
+    ("words", "options", "plainly"),
+    [
+        (["env", "./tsc", "--watch"], {}, True),
+        (["sh", "-c", "./tsc -w"], {}, True),
+        (["sh", "-c", "true && ./kubectl --watch"], {"lock": ["packages:shared"]}, True),
+        (["./kubectl", "rollout", "status", "--watch"], {}, False),
+        (["sh", "-c", "true && ./tsc --watch"], {"lock": ["packages"]}, False),
+    ],
+)
+def test_a_task_with_effects_keeps_its_locks_in_doubt(project, words, options, plainly):
+    for program in ("tsc", "kubectl"):
+        project.write(program, "#!/bin/sh").chmod(0o755)
+    project.env["PYTEST_ADDOPTS"] = "--pdb" * (not plainly)
+    all_pass([caller := project.run(run("task", words, **options))])
+    assert ("with no lock" in caller.err) == plainly
+
+
+def test_a_message_or_a_setting_makes_no_watcher(project):
+    project.write("invoke.json", '{"docs": {"flags": "--watch"}}')
+    project.write(
+        "tasks.py",
+        """
+        from invoke import task
+        from single_flight import single_flight
+        @task
+        @single_flight()
+        def commit(c, message): pass
+        @task
+        @single_flight(reuse=True)
+        def check(c): pass
+        """,
+    )
+    caller = project.run(["invoke", "commit", "-m", "Explain --watch and --pdb", "check"])
+    all_pass([caller])
+    assert "with no lock" not in caller.err
+
+
 def test_a_flag_that_writes_turns_reuse_off(project):
     for words, how in (["-u"], "running"), (["--watchAll=false"], "reused"):
         call = sibling(project, "a", *words, program="jest")

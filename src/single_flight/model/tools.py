@@ -24,9 +24,11 @@ class Tools(TypedDict, total=False):
     # Given a launcher's arguments and the command found so far, each returns the true command.
     corrections: dict[str, Callable[[list[str], list[str]], list[str]]]
 
-    # By program, or for any as `*`: its flags and subcommands, or `*` if it always does so.
+    # By program: its flags and subcommands, or `*` if it always does so.
     endless: dict[str, str]  # It watches or debugs, so it runs plainly and holds nothing.
     writing: dict[str, str]  # It changes files, so the call is not reused.
+    endless_flags: str  # These mean the same in any program.
+    writing_flags: str
     environment_flags: dict[str, str]  # It makes environments, and this flag, if any, names them.
 
     option_variables: str  # They hold flags for the task's own program.
