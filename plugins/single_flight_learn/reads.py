@@ -110,16 +110,22 @@ class Reading:
         scope, kind = self._scope, _kind_of(status)
         inside, harmless = scope.is_inside(path), scope.is_harmless(path)
         was_read = seen.opened and (stat.S_ISREG(seen.mode) or (seen.appended and bool(status)))
-        came_or_went = seen.probed and not harmless and kind != stat.S_IFMT(seen.mode)
+        # Tools look for their report before they write it, and then do the same either way.
+        probed = seen.probed and (not harmless or scope.is_log(path))
+        is_log = seen.appended and not was_read and (harmless or not inside)
+        measured = probed and not is_log and stat.S_ISREG(seen.mode)
+        came_or_went = probed and kind != stat.S_IFMT(seen.mode)
+        resized = measured and status and status.st_size != seen.size
         edited = was_read and self._world.describe(path, status) != f"file {seen.before}"
-        if came_or_went or edited:  # The next run would find something else there.
+        if came_or_went or resized or edited:  # The next run would find something else there.
             self._changed(path, seen.mode, kind)
         elif not status:
-            if seen.probed and inside and not harmless:
+            if probed and inside:
                 self._note(path, "")
-        elif seen.appended and not was_read and (harmless or not inside):
-            return  # It is a log.
-        elif was_read or inside or scope.is_named(path):
+        elif is_log:
+            if probed:
+                self._note(path, PRESENT)
+        elif was_read or measured or inside or scope.is_named(path):
             if seen.listed is not None and kind == stat.S_IFDIR:
                 self._add_listing(path, entries_of(path) if not seen.mode else seen.listed)
             else:

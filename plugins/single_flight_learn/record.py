@@ -19,11 +19,13 @@ class Seen:
     """A path as it was first found, and what was done to it."""
 
     __slots__ = (
-        "appended", "before", "listed", "looked", "mode", "opened", "probed", "stamp", "written",
+        "appended", "before", "listed", "looked", "mode", "opened", "probed", "size", "stamp",
+        "written",
     )  # fmt: skip
 
     def __init__(self, path: bytes, status: os.stat_result | None) -> None:
         self.mode = status.st_mode if status else 0
+        self.size = status.st_size if status else 0
         self.stamp = stamp_of(path, status)
         self.looked = False  # Otherwise it was only on the way to another path.
         self.probed = False  # Whether it was there mattered before the flight wrote to it.

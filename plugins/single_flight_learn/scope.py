@@ -42,6 +42,9 @@ class Scope:
         is_installed = "node_modules" in parts or "site-packages" in parts
         return not is_installed and any(map(has_harmless_name, parts))
 
+    def is_log(self, path: bytes) -> bool:
+        return any(map(api.is_log, self.relative(path).split("/")))
+
     def is_named(self, path: bytes) -> bool:
         """Whether the call's arguments mention it."""
         return (path[len(self._root) + 1 :] if self.is_inside(path) else path) in self._words

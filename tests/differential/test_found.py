@@ -20,6 +20,8 @@ def shell_task(project, script):
     ("script", "second"),
     [
         ("test -e stamp && echo again; : >stamp", "again\n"),
+        ("test -e a.log && echo again; : >a.log", "again\n"),
+        ("test -s input.txt || echo empty; : >input.txt", "empty\n"),
         ("echo *; : >made", "input.txt made\n"),
         ("echo x >>tally.log; cat tally.log", "x\nx\n"),
         ("rm input.txt 2>/dev/null || echo gone", "gone\n"),

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from single_flight.engine.context import Context
 from single_flight.flights.flight import MANIFEST, Flight, Header
 from single_flight.keys.gitstate import VARIABLES, git_state, tell_outer_flight
-from single_flight.keys.sources import GIT, UNTRACED
+from single_flight.keys.sources import ASSUMED, FILE, GIT, UNTRACED
+from single_flight.locks import lineage
 from single_flight.model.key import Key, Read
 from single_flight.model.miss import Miss
 from single_flight.model.outcome import CANCELLED, FINISHED, LOST, VOID, Outcome
@@ -73,11 +74,20 @@ class Covering:
         if header.worktree == self._call.root:
             if outcome.ending == FINISHED and outcome.status and self._regenerated:
                 return f"it may have failed as {min(self._regenerated)} was being written again"
-            return str(self._git_change(Reads(outcome.reads).only(GIT)) or "")
+            reads = Reads(outcome.reads)
+            return str(self._git_change(reads.only(GIT)) or self._show_outer_flight(reads) or "")
         if outcome.changed or outcome.ending == CANCELLED:
             return f"in the other worktree, {outcome.changed or 'it was cancelled'}"
         miss = Miss("bound") if outcome.bound else self._keys.check(Reads(outcome.reads))
         return str(miss or "")
+
+    def _show_outer_flight(self, reads: Reads) -> Miss | None:
+        """A traced flight around the call learns what the joined one read as that is checked."""
+        learned = Reads(run for run in reads.runs if run[0] not in (ASSUMED, UNTRACED, GIT, FILE))
+        if not (learned.runs and lineage.inside()):
+            return None
+        self._keys.read(self._on_arrival.request)
+        return self._keys.check(learned)
 
     def _git_change(self, reads: Sequence[Read]) -> Miss | None:
         if asked := {name: was for source, name, was in reads if source == GIT}:

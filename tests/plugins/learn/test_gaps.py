@@ -126,6 +126,31 @@ def test_an_outer_result_depends_on_what_a_reused_inner_call_had_read(project, h
     assert [project.run(call).out for call in (outer, inner)] == ["twotwo"] * 2
 
 
+def test_an_outer_result_depends_on_what_a_joined_inner_call_had_read(project):
+    outside = project.folder / "outside.txt"
+    outside.write_text("first")
+    script = ["sh", "-c", '"$@"; cat ../outside.txt', "-", *project.job()]
+    inner = project.task("command", script, name="inner", reuse=True)
+    outer = project.task("command", inner, reuse=True)
+    project.hold()
+    leader = project.start(inner).says("read one")
+    joiner = project.start(outer).says("joined inner")
+    project.release()
+    assert leader.finish().out == joiner.finish().out
+    outside.write_text("second")
+    assert project.run(outer).out.endswith("second")
+
+
+def test_an_outer_result_depends_on_what_a_witness_has_vouched_for(project):
+    (project.folder / "outside").mkdir()
+    script = ["sh", "-c", "cat $(seq -f ../outside/%g 50) 2>/dev/null; true"]
+    inner = project.task("command", script, name="inner", reuse=True)
+    outer = project.task("command", inner, reuse=True)
+    assert [project.run(call).out for call in (inner, inner, outer)] == [""] * 3
+    (project.folder / "outside/7").write_text("new")
+    assert project.run(outer).out == "new"
+
+
 def test_a_task_depends_on_what_a_task_that_it_calls_has_read(project):
     project.write(
         "tasks.py",
