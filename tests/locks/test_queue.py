@@ -11,6 +11,7 @@ from single_flight.engine.context import open_workspace
 from single_flight.locks import turn, waiting
 from single_flight.locks.requests import named_locks
 from single_flight.locks.tickets import Ticket
+from single_flight.locks.usage import demand_of
 from single_flight.output.console import Console
 from single_flight.workspace import state
 
@@ -28,7 +29,7 @@ def arrive(project, monkeypatch):
         def arrive(wait=600):
             wants = named_locks(site, ["db"])
             ticket = Ticket(f"{len(turns):022}", "task", site.root, site.root, 1, "", wants, [])
-            turns.append(turn.Turn(site, console, ticket, wait))
+            turns.append(turn.Turn(site, console, ticket, wait, lambda: demand_of(site, "", "")))
             turns[-1].take()
             return turns[-1]
 

@@ -337,3 +337,11 @@ def test_a_formatter_in_one_worktree_never_answers_for_another(project):
     project.release()
     assert second.finish().status == 0
     assert (other / "input.txt").read_text() == "tidy\n"
+
+
+def test_an_empty_folder_counts(project):
+    call = project.task("command", ["ls"], reuse=True)
+    project.run(call)
+    (project.root / "new").mkdir()
+    second = project.run(call)
+    assert "new\n" in second.out and "new/ was added" in second.err

@@ -61,6 +61,7 @@ def test_tox(project):
     project.write("single-flight.toml", block("stacks.md", "tox"))
     project.write("tox.ini", "[testenv:unit]\nskip_install = true\ncommands = python -V\n")
     project.env["VIRTUALENV_PIP"] = "none"  # Installing pip would be most of this test's time.
+    project.env["CI"] = "false"  # In CI, tox would ask pip for its list.
     calls = shell(project, "single-flight run unit; single-flight run unit")
     assert calls == [("running", "unit"), ("reused", "unit")]
 

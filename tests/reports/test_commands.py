@@ -81,7 +81,8 @@ def test_the_manual_shows_real_output_and_every_json_key(project, report):
             printed = project.run(["sh", "-c", f"exec 2>&1; {command}"]).out
             assert re.fullmatch(".*".join(map(re.escape, shown.split("..."))), printed, re.S)
 
-    project.run(["single-flight", "run", "lint"])  # The manual's `clean` left nothing to compare.
+    # The manual's `clean` left nothing to compare.
+    project.run(["single-flight", "run", "lint"], env={"SINGLE_FLIGHT_LEARN": None})
     project.write("input.txt", "two")
     page = (REPOSITORY / "docs/reference/formats.md").read_text("utf-8")
     project.hold()
@@ -90,7 +91,7 @@ def test_the_manual_shows_real_output_and_every_json_key(project, report):
     project.write("single-flight.toml", "[guard]\ntsc = 'make check'\n")
     for words in (
         "status",
-        "explain lint",
+        "explain lint --reads",
         "log check",
         "stats",
         "doctor",

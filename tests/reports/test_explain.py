@@ -80,7 +80,7 @@ def test_a_configured_task_needs_no_flight_and_its_key_command_is_not_run(projec
     asked.unlink()
     found = report("explain", "lint")
     assert (found["action"], found["assumed"]) == ("reuse", ["its key option"])
-    assert changes(report("explain", "lint", "--", "-v")) == {("call", "an argument", "changed")}
+    assert changes(report("explain", "lint", "--", "-v")) == {("call", "argument -v", "added")}
     assert not asked.exists()
 
 

@@ -68,6 +68,7 @@ def take_survey(
         facts += [_source_in(call, inputs, path, imported=False) for path in places.named]
         packages, watched = merged([*facts, *ask(hook.single_flight_packages, call=call)])
     snapshot, watched = tree.snapshot, {**key.watched, **watched, **inputs.stamps}
+    packages |= {f"{folder}/": "#" for folder in snapshot.listing.empty}
     for link, text in snapshot.listing.links.items():
         packages[link] = "#" + state.digest(programs.workspace.relative(text))
         path = os.path.join(call.root, link)

@@ -11,7 +11,7 @@ from single_flight.tree.listing import Listing, Selection
 from single_flight.workspace import state
 from single_flight.workspace.folders import Workspace
 
-_FORMAT = 5
+_FORMAT = 6
 _NEVER_HOLDS = {".": 0}  # Under these rules, the tree is walked again.
 
 
@@ -54,6 +54,7 @@ class Index:
                     entries,
                     ignored,
                     record["reports"],
+                    record["empty"],
                 )
                 return Snapshot(listing, signatures, digests, record["complete"])
         return NOTHING
@@ -61,7 +62,7 @@ class Index:
     def save(self, snapshot: Snapshot) -> None:
         listing = snapshot.listing
         record = {"links": listing.links, "rules": listing.rules, "complete": snapshot.complete}
-        record |= {"selection": self._selected, "reports": listing.reports}
+        record |= {"selection": self._selected, "reports": listing.reports, "empty": listing.empty}
         blobs = [
             listing.ignored,
             listing.signatures.tobytes(),

@@ -34,6 +34,7 @@ class Listing(NamedTuple):
     entries: bytes  # Of the folders: sixteen bytes each.
     ignored: bytes = b""  # The topmost paths that git ignores, of those that count.
     reports: Sequence[str] = ()
+    empty: Sequence[str] = ()  # Folders that git does not ignore, with nothing that counts.
 
 
 class Folder(NamedTuple):

@@ -70,6 +70,7 @@ class _Walk:
         self._files: list[str] = []
         self._ignored: list[str] = []  # The topmost ignored paths.
         self._reports: list[str] = []
+        self._empty: list[str] = []
         self._whole: set[str] = set()  # Folders in which all counts.
         self._links: dict[str, str] = {}
         self._rules: dict[str, int] = {}
@@ -94,6 +95,7 @@ class _Walk:
             b"".join(entries for _, entries in folders.values()),
             rows.join(_encoded(self._ignored)),
             self._reports,
+            sorted(self._empty),
         )
 
     def _add_input(self, pattern: Pattern, top: _Scope) -> None:
@@ -143,7 +145,10 @@ class _Walk:
                 scope = self._enter_repository(folder, scope)
             elif ".git" in names and os.path.isfile(os.path.join(self._root, folder, ".git")):
                 continue
+            found = len(self._files), len(self._pending)
             self._visit(folder, scope, entries)
+            if found == (len(self._files), len(self._pending)):
+                self._note_empty(folder, scope, names)
             if len(self._files) + len(self._folders) > MOST_FILES:
                 raise UsageError(
                     f"{self._root} has more than {MOST_FILES:,} files; name the task's inputs"
@@ -169,6 +174,13 @@ class _Walk:
                 self._visit_link(path, name, scope)
             elif entry.is_dir() and (inner := self._scope_of(path, name, scope)):
                 self._pending.append((path, inner))
+
+    def _note_empty(self, folder: str, scope: _Scope, names: set[str]) -> None:
+        """A task can see that it is there. One that is on the way to outputs is the task's own."""
+        leads_out = any(folder in lineage(path) for path in self._near_dropped)
+        holds_dropped = any(self._dropped(f"{folder}/{name}") for name in names)
+        if not (scope.ignored or scope.glob or scope.only_tracked or leads_out or holds_dropped):
+            self._empty.append(folder)
 
     def _visit_link(self, path: str, name: str, scope: _Scope) -> None:
         full = os.path.join(self._root, path)

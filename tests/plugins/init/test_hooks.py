@@ -128,7 +128,7 @@ def test_the_hook_passes_when_the_tool_is_missing_or_broken(scratch, agent):
 
 
 def test_the_hook_finds_the_tool_in_a_virtualenv_that_is_not_active(scratch):
-    scratch.write({"tsconfig.json": {}})
+    scratch.write({"single-flight.toml": "[guard]\ntsc = 'make check'\n"})
     scratch.adopt()
     (scratch.path / ".venv/bin").mkdir(parents=True)
     tool = need("single-flight")

@@ -47,7 +47,7 @@ def test_every_order_of_decorators_works_with_parameters(project, place):
 def test_other_posargs_wait_for_the_one_virtualenv_even_under_another_name(project):
     body = """
         import os
-        @nox.session(python=False)
+        @nox.session(venv_backend="uv")
         @single_flight(name=os.environ["CALLED"])
         def check(session): job(session)
         """
