@@ -138,6 +138,7 @@ OTHERS: api.Tools = {
         **dict.fromkeys(("entr", "watch", "watchexec"), "*"),
         "cargo": "watch",
     },
+    "option_variables": "MAKEFLAGS",  # It holds the ARGS of `make test ARGS=--pdb`.
     "writing_flags": "--fix --write --in-place --autocorrect --bless --update-snapshot "
     "--update-snapshots --updateSnapshot --snapshot-update --inline-snapshot --force-regen",
     "writing": {"gofmt": "-w", "rubocop": "-a -A"},

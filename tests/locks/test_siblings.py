@@ -68,7 +68,7 @@ def test_a_failure_beside_a_sibling_is_not_stored(project):
     assert project.run(call).how == "running"
 
 
-@pytest.mark.parametrize("interface", ["command", "invoke"])
+@pytest.mark.parametrize("interface", ["command", "invoke", "make"])
 def test_a_watcher_or_debugger_holds_nothing(project, interface):
     project.hold("watcher")
     options = {"lock": ["packages"], "reuse": True}
@@ -76,6 +76,9 @@ def test_a_watcher_or_debugger_holds_nothing(project, interface):
     if interface == "invoke":
         call = project.task(interface, project.job("watcher"), name="test", **options)
         env = {"PYTEST_ADDOPTS": "-x --pdb"}
+    if interface == "make":
+        call = project.task(interface, project.job("watcher"), name="test", **options)
+        call.append("ARGS=--pdb -x")
     assert "with no lock" in project.start(call, env=env).says("read one").err
     all_pass([project.run(run("test", ["true"], lock=["packages"], wait=0))])
 

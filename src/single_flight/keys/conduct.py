@@ -89,4 +89,4 @@ def _in_variables(call: Call) -> list[str]:
 
 def _flags_in(texts: list[str]) -> list[list[str]]:
     text = " ".join(texts)
-    return [["", *re.findall(r"(?<![^\s='\"])-[^\s'\"]+", text)]] if "-" in text else []
+    return [["", *re.findall(r"(?<![^\s='\"])-[^\s'\"\\]+", text)]] if "-" in text else []

@@ -129,7 +129,7 @@ def test_an_outer_result_depends_on_what_a_reused_inner_call_had_read(project, h
 def test_an_outer_result_depends_on_what_a_joined_inner_call_had_read(project):
     outside = project.folder / "outside.txt"
     outside.write_text("first")
-    script = ["sh", "-c", '"$@"; cat ../outside.txt', "-", *project.job()]
+    script = ["sh", "-c", '"$@"; f=outside; cat ../$f.txt', "-", *project.job()]
     inner = project.task("command", script, name="inner", reuse=True)
     outer = project.task("command", inner, reuse=True)
     project.hold()
