@@ -55,6 +55,7 @@ def test_eight_worktrees_stay_inside_a_budget_and_use_its_room(project):
 
 
 def test_a_call_runs_alone_until_it_has_been_measured(project):
+    project.env["SINGLE_FLIGHT_MEMORY"] = "6GiB"
     folders = edited_worktrees(project, 3)
     call = run("check", ["sh", "-c", 'exec "$@" "$(cat input.txt)"', "-", *project.job()[:-1]])
     for folder in folders:

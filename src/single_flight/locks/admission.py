@@ -23,6 +23,7 @@ WANTED = {MEMORY: "memory", RETRY: "memory", CORES: "a free core", EXPRESS: "a f
 VARIANT, LANE, LOAD = "variant", "lane", "load"
 
 _SHORT, _NEW = "short", "new"
+_LARGE = 4 << 30  # What each copy of a call that was never measured may come to need.
 _RETRY_PATIENCE = 60.0
 _EVERYTHING = 1 << 60  # What a retry of release 0.2 claims.
 
@@ -51,9 +52,13 @@ class Admission:
 
     def obstacle(self, slots: int | None, budget: int | None, patient: bool) -> Obstacle | None:
         """Waiting for cores protects only speed, so a call that is not `patient` goes on."""
-        return self._slot(slots) or self._memory(budget) or (self._cores() if patient else None)
+        return (
+            self._slot(slots, budget)
+            or self._memory(budget)
+            or (self._cores() if patient else None)
+        )
 
-    def _slot(self, slots: int | None) -> Obstacle | None:
+    def _slot(self, slots: int | None, budget: int | None) -> Obstacle | None:
         me, demand = self._me, self._demand
         family = [ticket for ticket in self._running if ticket.family == me.family]
         if slots:
@@ -61,9 +66,10 @@ class Admission:
             return self._in_line(me.family, what, family, len(family) >= slots)
         variants = self._queue.details(VARIANT)
         equal = [each for each in family if variants.get(each.id, demand.variant) == demand.variant]
-        measured = demand.task_is_measured
-        what = "a slot" if measured else "the task's first flight to be measured"
-        return self._in_line(me.family + demand.variant, what, equal, bool(equal) and not measured)
+        unsure = bool(equal) and not demand.task_is_measured
+        full = unsure and (len(equal) + 1) * _LARGE > min(available_memory(), budget or _EVERYTHING)
+        what = "a slot" if demand.task_is_measured else "the task's first flight to be measured"
+        return self._in_line(me.family + demand.variant, what, equal, full)
 
     def _memory(self, budget: int | None) -> Obstacle | None:
         claim, running = self._demand.memory, self._running
