@@ -44,7 +44,7 @@ def test_the_signature_and_the_docstring_are_kept():
 
 
 def test_type_checkers_see_the_function_and_the_options(project):
-    assert list(Keywords.__annotations__) == list(Options._fields)
+    assert list(Keywords.__annotations__) == [n for n in Options._fields if n != "pass_env"]
     project.write(
         "typed.py",
         """

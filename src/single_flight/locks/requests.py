@@ -26,6 +26,10 @@ class LockRequest(NamedTuple):
         """The id of the lock itself. An inherited one's id also names the parent."""
         return self.id.partition("@")[0]
 
+    @property
+    def is_of_variant(self) -> bool:
+        return any(os.path.dirname(address).endswith(VARIANTS) for address in self.addresses)
+
 
 def task_lock(workspace: Workspace, name: str) -> LockRequest:
     addresses = [f"{folder}/lock" for folder in workspace.task_folders(name)]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from single_flight.locks import admission, ancestry, lineage, nesting, order
 from single_flight.locks.queue import Obstacle, Queue
-from single_flight.locks.requests import VARIANTS, LockRequest, out_of_reach
+from single_flight.locks.requests import LockRequest, out_of_reach
 from single_flight.locks.tickets import ADMITTING, HOLDING, WAITING, PostedTicket, Ticket
 from single_flight.locks.usage import Demand
 from single_flight.locks.waiting import Waiting
@@ -91,9 +91,8 @@ class Turn:
         self._beat(time.monotonic())
         # One kernel lock of several is enough. Other providers' rivals may share only one folder.
         enough = any if self.ticket.locks == "kernel" else all
-        lost = (
-            request for request, latches in self._held if not enough([x.keep() for x in latches])
-        )
+        held = ((request, latches) for request, latches in self._held if latches)
+        lost = (request for request, latches in held if not enough([x.keep() for x in latches]))
         return next((request.label for request in lost), "")
 
     def update(self, memory: int, cores: float | None, suspended: bool) -> None:
@@ -132,9 +131,8 @@ class Turn:
 
     def _leave_the_queue(self) -> None:
         for request, _ in self._held if self.ticket.locks == "kernel" else ():
-            for address in request.addresses:
-                if os.path.dirname(address).endswith(VARIANTS):  # They would pile up.
-                    state.remove(address)
+            for address in request.addresses if request.is_of_variant else ():
+                state.remove(address)  # They would pile up.
         self._release_locks()
         self._posted.withdraw()
 
@@ -246,7 +244,8 @@ class Turn:
                     taken.append(latch)
                 except OSError as error:
                     cause = error.strerror or str(error)
-            if not taken:
+            # Where nothing can be written, two equal calls without effects may both run.
+            if not taken and not request.is_of_variant:
                 raise out_of_reach(request, cause)
         return None
 
