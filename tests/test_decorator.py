@@ -273,9 +273,9 @@ def test_two_tasks_in_two_threads_store_only_their_own_output(project):
 def test_another_threads_unfinished_import_does_not_hang_the_keeper(project):
     body = """
         importing, flying, leader = threading.Event(), threading.Event(), os.getpid()
-        LATE = "single_flight.history.events"
+        LATE = "single_flight.results.housekeeping"
         def stall(event, arguments):
-            if event == "exec" and arguments[0].co_filename.endswith("history.py"):
+            if event == "exec" and arguments[0].co_filename.endswith("housekeeping.py"):
                 if os.getpid() == leader: importing.set(); flying.wait()
         sys.addaudithook(stall)
         threading.Thread(target=__import__, args=[LATE]).start()

@@ -117,7 +117,7 @@ class Keeper:
         terminals = [s for s, c in enumerate(self._channels, 1) if c.terminal is not None]
         writer = self._writer
         if not writer.whole:
-            outcome = outcome._replace(unstored="the disk is full, or nearly")
+            outcome = outcome._replace(unstored="the disk is full, or cannot be written")
         size, checksum = writer.size, writer.checksum
         try:
             outcome = finisher.finish(
