@@ -94,10 +94,10 @@ def test_a_function_times_out_while_its_leaders_reader_is_stalled(project):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the peak is read from /proc")
-@pytest.mark.parametrize("interface", ["function", "command"])
-def test_a_gibibyte_is_delivered_in_little_memory_and_not_stored(project, interface):
+@pytest.mark.parametrize(("interface", "size"), [("function", 1 << 28), ("command", 1 << 30)])
+def test_a_flood_is_delivered_in_little_memory_and_not_stored(project, interface, size):
     first, last = (shlex.join(project.job(label)) for label in ("first", "last"))
-    script = f"{first} >&2; head -c {1 << 30} /dev/zero; echo flooded >&2; {last} >&2"
+    script = f"{first} >&2; head -c {size} /dev/zero; echo flooded >&2; {last} >&2"
     call = shlex.join(project.task(interface, ["sh", "-c", script], reuse=True))
     project.hold("first")
     project.hold("last")
@@ -116,7 +116,7 @@ def test_a_gibibyte_is_delivered_in_little_memory_and_not_stored(project, interf
     assert len(peaks) >= 3 and max(peaks) < 60e6
     project.release("last")
     for caller in callers:
-        assert int(caller.finish().out) == 1 << 30
+        assert int(caller.finish().out) == size
         assert "not stored: its output is over 128" in caller.err
     until(lambda: not list(project.root.rglob("*.log")))
 

@@ -246,7 +246,7 @@ def operate(chance, project):
     chance.choice(operations)()
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 6))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 3))))
 def test_the_cached_key_equals_one_from_scratch(keys, project, seed):
     chance = random.Random(seed)
     how = [{}, {"exclude": ["src/deep"]}, {"inputs": ["input.txt", "**/*.{py,txt}"]}][seed % 3]

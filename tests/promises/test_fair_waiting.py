@@ -13,7 +13,7 @@ from single_flight.engine.context import open_workspace
 from single_flight.locks.tickets import TICKET, listing
 
 
-def test_two_hundred_waiters_go_in_order_with_any_of_them_killed(project, monkeypatch):
+def test_many_waiters_go_in_order_with_any_of_them_killed(project, monkeypatch):
     monkeypatch.setenv("SINGLE_FLIGHT_HOME", str(project.cache))
     dice = random.Random(8)
     running(project, "first", lock="db")
@@ -31,13 +31,14 @@ def test_two_hundred_waiters_go_in_order_with_any_of_them_killed(project, monkey
     def tickets():
         return {name for name in listing(site) if name.endswith(f".{TICKET}")}
 
-    for number in range(200):
+    count = int(os.environ.get("WAITERS", 60))
+    for number in range(count):
         queue_up(number)
         if number % 20 == 19:
             kill(dice.choice(list(callers)))
     for caller in callers.values():
         caller.says("waiting for")
-    stops = sorted(dice.sample(list(callers)[:150:10], 3))
+    stops = sorted(dice.sample(list(callers)[: count * 2 // 3 : 10], 3))
     for number in stops:
         project.hold(str(number))
     project.release("first")

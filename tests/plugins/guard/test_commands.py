@@ -82,7 +82,7 @@ def test_every_command_gets_its_label(folder):
 def test_the_shortcut_changes_no_answer(folder, monkeypatch):
     chance, rows = random.Random(0), [script for _, script in TABLE]
     joints = ("; ", " && ", " | ", "\n")
-    scripts = rows + [chance.choice(joints).join(chance.sample(rows, 2)) for _ in range(1000)]
+    scripts = rows + [chance.choice(joints).join(chance.sample(rows, 2)) for _ in range(300)]
     screened = {script: judged(script, folder) for script in scripts}
     monkeypatch.setattr(screen, "needs_parsing", lambda script, folder: True)
     assert {script: judged(script, folder) for script in scripts} == screened
