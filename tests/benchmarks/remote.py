@@ -142,7 +142,9 @@ def rows(folder, tools, proxies, rounds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=7)
-    rounds, tools = parser.parse_args().rounds, REPOSITORY / ".benchmark_cache"
+    parser.add_argument("--tools", type=Path, default=REPOSITORY / ".benchmark_cache/tools")
+    options = parser.parse_args()
+    rounds, tools = options.rounds, options.tools.absolute()
     install(tools)
     with tempfile.TemporaryDirectory() as folder, servers(Path(folder, "minio")) as proxies:
         print(f"| | {' | '.join(proxies)} |\n|---|--:|--:|")
