@@ -3,7 +3,6 @@
 import json
 import random
 import re
-import shutil
 
 import pytest
 
@@ -81,9 +80,6 @@ def random_script(chance):
 
 @pytest.mark.parametrize("shell", ["bash", "dash", "zsh"])
 def test_a_rewritten_line_means_what_the_typed_one_meant(project, root, shell):
-    if shell != "bash" and not shutil.which(shell):
-        pytest.skip(f"{shell} is not installed")
-
     def seen(script):
         done = project.run([need(shell), "-c", script])
         return done.status, *(re.sub("single-flight: .*\n", "", s) for s in (done.out, done.err))
