@@ -35,18 +35,18 @@ class Checker:
     def _check_all(self, text: str) -> api.Miss | None:
         # A flight around this call learns these reads only by seeing each of them checked.
         rows = text.split("\0")[:-1] if _is_traced() else self._proof.doubtful(text)
-        if change := self._first_difference(rows):
-            return api.Miss.of([change])
-        self._proof.save(text, rows)
-        return None
+        change = self._first_difference(rows)
+        self._proof.save(text)
+        return api.Miss.of([change] if change else [])
 
     def _first_difference(self, rows: list[str]) -> api.Change | None:
         for row in rows:
             was, _, name = row.partition("\n")
-            self._proof.witness(row, self._world.witness_of(name, was))
+            witness = self._proof.witness(self._world.witness_of(name, was))
             if change := self._world.difference(name, was):
                 self._suspects += [name] * (name not in self._suspects)
                 return change
+            self._proof.held[row] = witness
         return None
 
     def _suspect_rows(self, text: str) -> list[str]:

@@ -14,6 +14,7 @@ from single_flight import api
 from single_flight_learn.digests import is_settled
 
 _UNSURE = 1  # No witness has this signature.
+_NO_WITNESS = (b"", _UNSURE)
 _WORTH_SAVING = 40  # Reads.
 
 
@@ -32,32 +33,40 @@ class Proof:
         self._moved = set(compress(range(len(now)), map(ne, now, self._signatures, strict=True)))
         self._proved: dict[str, int] | None = None
         self._stamps: dict[bytes, int] = {}
-        self._new: dict[str, tuple[bytes, int]] = {}
+        self.held: dict[
+            str, tuple[bytes, int]
+        ] = {}  # Rows that were checked, with their witnesses.
+        self._saved = 0
 
     def doubtful(self, text: str) -> list[str]:
         """Those of these rows that no witness vouches for."""
+        if text == self._text and not self._moved:
+            return []
         rows = text.split("\0")[:-1]
         if text == self._text:
             return [*compress(rows, map(self._moved.__contains__, self._owners))]
         proved = self._rows_proved()
         return [row for row in rows if row not in proved]
 
-    def witness(self, row: str, path: bytes | None) -> None:
-        """Take the stamps of a row's witness, which must come before the row is checked."""
+    def witness(self, path: bytes | None) -> tuple[bytes, int]:
+        """A path with its stamps, which must be taken before its read is checked."""
         if path and path not in self._stamps:
             self._stamps[path] = _signature(path)
-        self._new[row] = (path, self._stamps[path]) if path else (b"", _UNSURE)
+        return (path, self._stamps[path]) if path else _NO_WITNESS
 
-    def save(self, text: str, checked: list[str]) -> None:
-        """All rows of the text hold, and these were checked."""
-        if sum(self._new[row][1] != _UNSURE for row in checked) < _WORTH_SAVING:
+    def save(self, text: str) -> None:
+        """Keep these rows, if enough of them have been newly found to hold."""
+        count = sum(signature != _UNSURE for _, signature in self.held.values())
+        if count - self._saved < _WORTH_SAVING:
             return
+        self._saved = count
         proved, paths = self._rows_proved(), self._paths.split(b"\0")
         top, owners = os.fsencode(f"{self._root}/"), array("i")
         places: dict[tuple[bytes, int], int] = {}
         for row in text.split("\0")[:-1]:
             at = proved.get(row)
-            witness = self._new[row] if at is None else (paths[at], self._signatures[at])
+            witness = self.held.get(row, _NO_WITNESS)
+            witness = witness if at is None else (paths[at], self._signatures[at])
             witness = (witness[0].removeprefix(top), witness[1])  # It is quicker to stat.
             owners.append(places.setdefault(witness, len(places)))
         blobs = [

@@ -171,10 +171,12 @@ class Reading:
         if not ((seen := self._record.paths.get(path)) and seen.written):
             self._edited.add(self._world.names.name_of(path))
 
-    def _rank(self, name: str) -> tuple[bool, bool, bool, str]:
+    def _rank(self, name: str) -> tuple[int, bool, bool, str]:
         """A check stops at the first difference, which is most often in a file of the project."""
         is_alias = name.startswith((ABOVE, ON_PATH, "../"))  # A miss should name the path itself.
-        return name not in self._scope.inputs, is_alias, name[0] in "/~^$", name
+        is_own_listing = self._reads[name].startswith(LISTING) and name[0] not in "/~$"
+        place = 0 if is_own_listing and not is_alias else 1 if name in self._scope.inputs else 2
+        return place, is_alias, name[0] in "/~^$", name
 
 
 def _kind_of(status: os.stat_result | None) -> int:

@@ -59,9 +59,19 @@ def _changes(old: Manifest, new: Manifest, files: dict[str, str]) -> list[Change
     return [
         *(named + others if named else request),
         *(Change("file", path, how) for path, how in files.items()),
-        *(c for c in _compare("toolchain", old.toolchain, new.toolchain) if c.name not in files),
+        *(
+            c
+            for c in _compare("toolchain", old.toolchain, new.toolchain)
+            if not _is_told(c.name, files)
+        ),
         *_compare("variable", old.variables, new.variables),
     ]
+
+
+def _is_told(name: str, files: dict[str, str]) -> bool:
+    """A folder that is empty on one side needs no word beside those for its files."""
+    is_folder = name.endswith("/")
+    return name in files or (is_folder and any(f"{path}/".startswith(name) for path in files))
 
 
 def _compare(kind: str, old: dict[str, str], new: dict[str, str]) -> Iterator[Change]:

@@ -11,6 +11,7 @@ from single_flight.tree.content import SIZE, UNKNOWN, Reading
 from single_flight.tree.index import NOTHING, Index, Snapshot
 from single_flight.tree.listing import Listing, Selection, ignored_top, revalidate
 from single_flight.workspace.folders import Workspace
+lazy from single_flight.tree.amend import amended
 lazy from single_flight.tree.shared_scan import shared
 lazy from single_flight.tree.walk import walk
 
@@ -48,7 +49,7 @@ class Tree:
             if read and old is NOTHING:
                 new = yield from self._first_reading(undo)
             else:
-                yield (listing := listing or self._walk())
+                yield (listing := listing or self._amended(old.listing) or self._walk())
                 signatures = self._signatures(listing, scanned, finish_scan())
                 new = self._updated(old, listing, signatures, read)
             if new is not old:
@@ -80,6 +81,10 @@ class Tree:
     def _current(self, old: Snapshot) -> Listing | None:
         with self._scan(old.listing.folders, "folders") as finish:
             return revalidate(old.listing, array("q", finish()), self._root, self._clock)
+
+    def _amended(self, listing: Listing) -> Listing | None:
+        signatures = array("q", scan.signatures(self._root, listing.folders))
+        return amended(listing, signatures, self._root, self._selection, self._clock)
 
     def _walk(self, foresee: Callable[[list[bytes]], None] | None = None) -> Listing:
         return walk(self._root, self._selection, self._clock, foresee)

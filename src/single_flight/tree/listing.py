@@ -59,11 +59,15 @@ def read_folder(path: str, clock: Clock) -> Folder:
                     plain.append(entry.name)
                 else:
                     others.append(entry)
-        names = sorted({*plain, *map(_describe, others)} - _NOISE)
+        digest = digest_of_entries(plain, others)
     except OSError:
         return Folder(UNREAD if os.path.isdir(path) else files.signature(path), bytes(16), [], [])
-    digest = xxhash.xxh3_128_digest(os.fsencode("\0".join(names)))
     return Folder(files.signature_of(status), digest, plain, others)
+
+
+def digest_of_entries(plain: list[str], others: list[os.DirEntry[str]]) -> bytes:
+    names = sorted({*plain, *map(_describe, others)} - _NOISE)
+    return xxhash.xxh3_128_digest(os.fsencode("\0".join(names)))
 
 
 def _describe(entry: os.DirEntry[str]) -> str:
