@@ -5,6 +5,7 @@ gets builtins of its own, which make the import when a name is not found.
 """
 
 import builtins
+import types
 from importlib.machinery import SourceFileLoader
 
 
@@ -54,4 +55,5 @@ class sentinel:
 
 
 SourceFileLoader.exec_module = exec_module
+types.LazyImportType = type("LazyImportType", (), {})
 vars(builtins).update(__lazy__=lazy, frozendict=frozendict, sentinel=sentinel)
