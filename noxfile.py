@@ -18,7 +18,7 @@ def lint(session):
 @nox.session
 @single_flight(reuse=True, reuse_failures=True)
 def typecheck(session):
-    session.install("-e", ".[invoke,nox,postgres]", "mypy", "pytest", "types-psutil")
+    session.install("-e", ".[invoke,nox,postgres,remote]", "mypy", "pytest", "types-psutil")
     for platform in ("linux", "darwin", "win32"):
         session.run("mypy", f"--platform={platform}", f"--cache-dir=.mypy_cache/{platform}")
 

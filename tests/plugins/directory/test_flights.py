@@ -37,7 +37,8 @@ def with_kernel_locks(project, without_kernel_locks):
 
 
 def owner_file(project):
-    [file] = project.root.glob(".single-flight/locks/task-*.claims/*/owner.json")
+    """That of the task's own lock. A call with `reuse` also holds a longer one, for its variant."""
+    [file] = project.root.glob(f".single-flight/locks/task-check-{'?' * 16}.claims/*/owner.json")
     return file
 
 
