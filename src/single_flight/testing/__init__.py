@@ -1,6 +1,8 @@
 """Conformance suites for plugins. They need pytest, and the one for latches needs `fork`."""
 
-lazy from single_flight.testing.latches import LatchConformance
-lazy from single_flight.testing.stores import StoreConformance
+import sys
 
-__all__ = ["LatchConformance", "StoreConformance"]
+lazy from single_flight.testing.stores import StoreConformance as StoreConformance
+
+if sys.platform != "win32":
+    lazy from single_flight.testing.latches import LatchConformance as LatchConformance
