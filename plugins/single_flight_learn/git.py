@@ -11,8 +11,8 @@ _STATE = re.compile(rb"HEAD|(shared)?index[^/]*|packed-refs|(refs|reftable|objec
 _CONFIG = re.compile(rb"config|info/exclude|shallow|MERGE_HEAD")
 # These say only how the worktrees are laid out.
 _LAYOUT = re.compile(rb"|commondir|gitdir|locked|worktrees|info|logs|hooks")
-# Nearly every git command looks for these, and they are rarely there.
-_RARE = re.compile(rb"config\.worktree|info/.*")
+# Git, or a search for virtualenvs, looks for these, and they are rarely there.
+_RARE = re.compile(rb"config\.worktree|info/.*|pyvenv\.cfg|conda-meta(/history)?")
 _WORKTREE = re.compile(rb"^worktrees/[^/]+/?")
 
 

@@ -109,3 +109,9 @@ def test_reads_that_a_witness_has_vouched_for_still_see_each_change(project):
         change()
         assert project.run(call).out == out
     assert [*project.root.glob(".single-flight/*/index/proof-*")]
+
+
+def test_a_search_for_virtualenvs_keeps_no_worktree_from_sharing(project):
+    call, other = shell_task(project, "test -e .git/pyvenv.cfg; true"), project.worktree("other")
+    project.run(call)
+    assert project.run(call, cwd=other).how == "reused"
