@@ -13,7 +13,7 @@ from single_flight.flights.leaving import leaving_properly
 from single_flight.locks import lineage
 from single_flight.model.call import Call, Command
 from single_flight.model.miss import Miss
-from single_flight.model.outcome import MERGED, VOID, Outcome
+from single_flight.model.outcome import MERGED, Outcome
 from single_flight.model.units import show_duration
 from single_flight.output.console import Console
 from single_flight.output.fit import is_merged
@@ -49,7 +49,6 @@ class Following:
             if muted:
                 console.say("its output comes when it ends, as its leader's streams are apart")
             outcome = follower.follow()
-            console.voided |= outcome.ending == VOID
             bound = playback.stopped and Miss("bound")
             why = covering.why_not_covered(self._header, outcome) or bound
             if not why and muted and presence.log >= 0:

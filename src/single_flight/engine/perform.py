@@ -73,7 +73,7 @@ def _tell(call: Call, console: Console, outcome: Outcome, whole: bool) -> None:
             f"{name} {outcome.verdict}, but standard output also holds part of an "
             "earlier flight's; discard it and call again"
         )
-        if outcome.passed and not console.voided:
+        if outcome.passed:
             console.end_line()
             raise NoVerdict(f"{message} (exit 74)", 74)
         console.say(message)

@@ -161,7 +161,6 @@ class Session:
     def _tries_again(self, outcome: Outcome) -> bool:
         """Killed is not failed. Only `reuse` says that a task is safe to repeat."""
         name, say = self._call.task.name, self._console.say
-        self._console.voided |= outcome.ending == VOID
         if not self._call.options.reuse or self._call.unshared or self._took_input:
             return False
         if outcome.ending == KILLED and outcome.status == _OUT_OF_MEMORY and not self._killed_at:

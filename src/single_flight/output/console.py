@@ -80,7 +80,6 @@ class Console:
         self._streams = {STDOUT: _Stream(sys.stdout), STDERR: _Stream(sys.stderr)}
         self._encoding = getattr(sys.stderr, "encoding", None) or "utf-8"
         self._mid_line = False
-        self.voided = False  # Our own tracing has cost it a flight, which must cost no verdict.
         self._live = False
         self._undo: dict[int, dict[bytes, bytes]] = {}
         self._tolerated: tuple[type[Exception], ...] = ()
