@@ -49,11 +49,13 @@ class Family:
         pids = _pids()
         self.members = set(_living({*self.members, *marked(*self._mark, pids - self._seen)}))
         self._seen = pids
-        total = 0
+        sizes, parents = {}, {}
         for process in (self._head, *self.members):
             with contextlib.suppress(*HIDDEN):
-                total += process.memory_info().rss
-        return total
+                sizes[process.pid] = process.memory_info()[:2]  # Resident and virtual.
+                parents[process.pid] = process.ppid()
+        # Until a new process starts its program, it shows its parent's memory.
+        return sum(size[0] for pid, size in sizes.items() if size != sizes.get(parents.get(pid, 0)))
 
     def cpu(self) -> float:
         """The members' CPU seconds, with those of the children that they have waited for."""
